@@ -1,0 +1,27 @@
+"""Run the named suites, or all of them, and exit with 1 if a target is missed."""
+
+import importlib
+import sys
+
+from benchmarks.figures import DATA
+
+SUITES = ("posts", "worker", "users", "qa")
+
+
+def main() -> None:
+    names = sys.argv[1:] or SUITES
+    if unknown := set(names) - set(SUITES):
+        sys.exit(f"no such suite: {', '.join(sorted(unknown))}; there are {', '.join(SUITES)}")
+    if not DATA.is_dir():
+        sys.exit(f"the labelled data is not in {DATA}; name its folder with `make bench DATA=...`")
+    missed = 0
+    for name in names:
+        print(f"\n{name}", flush=True)
+        for figure in importlib.import_module(f"benchmarks.{name}").run():
+            print(f"  {figure}", flush=True)
+            missed += figure.missed
+    sys.exit(f"\ntargets missed: {missed}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

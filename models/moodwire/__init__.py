@@ -1,0 +1,1 @@
+"""Sentiment models for posts, users and Q&A pairs."""

@@ -1,0 +1,1 @@
+"""The biterm topic model (Cheng, Yan, Lan and Guo 2014)."""

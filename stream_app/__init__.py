@@ -1,0 +1,1 @@
+"""The service: the Faust worker, its Kafka plumbing and the command line."""

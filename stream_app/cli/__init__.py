@@ -1,0 +1,1 @@
+"""The `moodwire` command, a module for each subcommand."""
