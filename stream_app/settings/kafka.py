@@ -1,0 +1,50 @@
+"""Settings for reaching Kafka, and the names of the Kafka topics."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from stream_app.settings.definition import PREFIX as PREFIX
+from stream_app.settings.definition import Setting, prefixed
+
+Address = Annotated[str, Meta(pattern=r"^([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?\Z")]
+
+BOOTSTRAP_SERVERS: Setting[tuple[str, ...]] = Setting(
+    "bootstrap_servers",
+    Annotated[tuple[Address, ...], Meta(min_length=1)],
+    ("localhost:9092",),
+    "The brokers to ask first, separated by commas.",
+    "HOST:PORT",
+)
+START_FROM: Setting[str] = Setting(
+    "start_from",
+    Literal["earliest", "latest"],
+    "earliest",
+    "Where a new consumer group starts: earliest or latest.",
+    "WHERE",
+)
+PARTITIONS: Setting[int] = Setting(
+    "partitions",
+    Annotated[int, Meta(ge=1)],
+    4,
+    "Partitions of a missing Kafka topic, when it is created. At most that many workers share it.",
+    "N",
+)
+COMPRESSION_TYPE: Setting[str] = Setting(
+    "compression_type",
+    Literal["none", "gzip", "snappy", "lz4", "zstd"],
+    "none",
+    "How produced messages are compressed: none, gzip, snappy, lz4 or zstd.",
+    "CODEC",
+)
+
+POSTS_TOPIC = prefixed("posts_topic", "posts", "The Kafka topic of posts.")
+LINKS_TOPIC = prefixed("links_topic", "links", "The Kafka topic of links between users.")
+QA_TOPIC = prefixed("qa_topic", "qa", "The Kafka topic of questions with their answers.")
+LABELS_TOPIC = prefixed("labels_topic", "labels", "The Kafka topic of labels.")
+POST_SENTIMENT_TOPIC = prefixed("post_sentiment_topic", "post-sentiment", "The Kafka topic of post results.")
+USER_SENTIMENT_TOPIC = prefixed(
+    "user_sentiment_topic", "user-sentiment", "The compacted Kafka topic of user results."
+)
+QA_SENTIMENT_TOPIC = prefixed("qa_sentiment_topic", "qa-sentiment", "The Kafka topic of Q&A results.")
+DEAD_LETTERS_TOPIC = prefixed("dead_letters_topic", "dead-letters", "The Kafka topic of refused messages.")

@@ -1,0 +1,35 @@
+"""Settings of the worker's process."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from msgspec import Meta
+
+from stream_app.settings.definition import Setting
+
+HTTP_HOST: Setting[str] = Setting(
+    "http_host", str, "127.0.0.1", "The address that serves /metrics, /healthz and /readyz.", "HOST"
+)
+HTTP_PORT: Setting[int] = Setting(
+    "http_port",
+    Annotated[int, Meta(ge=0, le=65535)],
+    6066,
+    "The port that serves them; 0 takes any free one.",
+    "PORT",
+)
+DATA_DIR: Setting[Path] = Setting(
+    "data_dir",
+    Path,
+    lambda _: platformdirs.user_cache_path("moodwire"),
+    "Local caches. Losing them loses nothing.",
+    "DIR",
+    default_in_words="the user's cache folder",
+)
+LOG_LEVEL: Setting[str] = Setting(
+    "log_level",
+    Literal["debug", "info", "warning", "error"],
+    "info",
+    "The least that the worker logs: debug, info, warning or error. debug adds Faust's and aiokafka's lines.",
+    "LEVEL",
+)
