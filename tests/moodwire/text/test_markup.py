@@ -1,0 +1,55 @@
+import pytest
+
+from moodwire.errors import BadRecordError
+from moodwire.text.markup import MAX_DEPTH, plain_text
+
+
+@pytest.mark.parametrize(
+    ("html", "plain"),
+    [
+        ("<p>One</p><p>Two<br>three</p>", "One\n\nTwo\nthree"),
+        ("wrapped\n   source&nbsp;&amp; <i>it</i>alic", "wrapped source & italic"),
+        ("<ul><li>cheap<li>loud</ul>after", "cheap\n\nloud\n\nafter"),
+        ("<table><tr><td>a</td><td>b</td></tr></table>", "a b"),
+        ("mine<blockquote>his<blockquote><pre>x</pre></blockquote></blockquote>too", "mine\n\ntoo"),
+        ("<pre><code>fail()</code></pre>Call <code>kill</code>.", "Call `kill`."),
+        ("<script>bad()</script><style>p{}</style><!-- no -->yes", "yes"),
+        ("<del>awful</del> fine", "fine"),
+        ('<a href="x" title="a > b">link</a> 1 < 2 <3', "link 1 < 2 <3"),
+        ("<b>never closed", "never closed"),
+        ("<frameset></frameset>", ""),
+        ("", ""),
+        ('<meta charset="latin1">café</body></html> 好', "café 好"),
+        ('<aside class="quote"><div>bob:</div><blockquote>no</blockquote></aside>yes', "yes"),
+        ("<p>one" * 300, "\n\n".join(["one"] * 300)),
+    ],
+)
+def test_html_gives_the_writers_own_words(html, plain):
+    assert plain_text(html, "html") == plain
+
+
+@pytest.mark.parametrize(
+    ("markdown", "plain"),
+    [
+        ("# Title\n\nSome *stress* and a [link](http://a.b).", "Title\n\nSome stress and a link."),
+        ("> theirs\n\nmine", "mine"),
+        ("```\nfail()\n```\n\n    fail()\n\nsee `x`", "see `x`"),
+        ("1. one\n2. two", "one\n\ntwo"),
+        ("~~bad~~ good <b>snake_case_name</b>", "good snake_case_name"),
+        ("before\0after", "beforeafter"),
+    ],
+)
+def test_markdown_gives_the_writers_own_words(markdown, plain):
+    assert plain_text(markdown, "markdown") == plain
+
+
+def test_plain_text_is_left_alone():
+    assert plain_text(" <b>*as is*</b> ", "text") == " <b>*as is*</b> "
+
+
+def test_markup_is_read_up_to_its_limit_and_refused_past_it():
+    assert plain_text("<div>" * MAX_DEPTH + "deep", "html") == "deep"
+    with pytest.raises(BadRecordError, match="limit of 200 levels"):
+        plain_text("<div>" * (MAX_DEPTH + 1), "html")
+    with pytest.raises(BadRecordError, match="limit"):
+        plain_text(">" * 50_000 + " deep", "markdown")
