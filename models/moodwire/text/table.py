@@ -1,0 +1,63 @@
+"""A hash table from 64-bit hashes to row numbers, which looks up a whole batch at a time."""
+
+import numpy as np
+
+from moodwire.errors import MoodwireError
+from moodwire.kernels import Hashes, Ints, kernel
+
+MISSING = -1
+
+# A slot holds a key's upper 40 bits and its row in one word, so a look-up touches one cache line.
+# With the bits that choose the slot, two different keys pass for one about once in a trillion look-ups.
+_ROW_BITS = np.uint64(24)
+_ROW_MASK = np.uint64(2**24 - 1)
+
+
+class Table:
+    """Key `i` has row `i`. Of equal keys the first counts.
+
+    >>> Table(np.array([7 << 40, 9 << 40], np.uint64)).find(np.array([9 << 40, 8 << 40], np.uint64)).tolist()
+    [1, -1]
+    """
+
+    def __init__(self, keys: Hashes) -> None:
+        if len(keys) >= _ROW_MASK:
+            raise MoodwireError(f"a model is limited to {_ROW_MASK - 1:,} features of one sort")
+        self.keys = keys
+        self._slots = _build(np.array(keys), 1 << (3 * len(keys) + 16).bit_length())
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def find(self, keys: Hashes) -> Ints:
+        """The row of each key, or MISSING."""
+        return _find(self._slots, keys)
+
+
+@kernel
+def _build(keys: Hashes, size: int) -> Hashes:
+    slots = np.zeros(size, np.uint64)
+    mask = np.uint64(size - 1)
+    for row, key in enumerate(keys):
+        at = key & mask
+        while slots[at]:
+            at = (at + np.uint64(1)) & mask
+        slots[at] = (key & ~_ROW_MASK) | np.uint64(row + 1)
+    return slots
+
+
+@kernel
+def _find(slots: Hashes, keys: Hashes) -> Ints:
+    mask = np.uint64(len(slots) - 1)
+    # This first pass has no branch, so the processor waits for many cache misses at once.
+    found = np.empty(len(keys), np.uint64)
+    for place, key in enumerate(keys):
+        found[place] = slots[key & mask]
+    rows = np.empty(len(keys), np.int32)
+    for place, key in enumerate(keys):
+        at, slot = key & mask, found[place]
+        while (slot != 0) & ((slot ^ key) >> _ROW_BITS != 0):
+            at = (at + np.uint64(1)) & mask
+            slot = slots[at]
+        rows[place] = np.int32(slot & _ROW_MASK) - 1
+    return rows

@@ -1,0 +1,194 @@
+"""Tokens for a whole batch of texts, as flat arrays, each known by a hash of its plain spelling.
+
+>>> tokenize(["I don’t LOOOVE it:-( #WorstEver @ada https://example.com/a"]).words()
+['i', 'dont', 'loove', 'it', ':(', '#worstever', 'worst', 'ever', '@', '://']
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from moodwire.kernels import Bytes, CodePoints, Hashes, Ints, inline, kernel
+from moodwire.text.alphabet import CAPITAL, LETTER, code_points, fold
+from moodwire.text.scanner import EMOTICON, HANDLE, LINK, NUMBER, WORD, scan
+
+# How a token was written: Capitalised, SHOUTED, or streeetched.
+CAPITALISED, SHOUTED, STRETCHED = 1, 2, 4
+
+_SEED, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
+_GRAM_SEED = np.uint64(0x2545F4914F6CDD1D)
+_SHORTEST_GRAM, _LONGEST_GRAM = 3, 5
+# Longer strings are ids and key mashing, whose parts say no more than their first ones.
+_LONGEST_SPELLING = 32
+_LINK_SPELLING, _HANDLE_SPELLING = code_points("://"), code_points("@")
+
+
+class Spellings(NamedTuple):
+    """Words end to end: word `i` is `letters[bounds[i]:bounds[i + 1]]`."""
+
+    bounds: Ints
+    letters: CodePoints
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> "Spellings":
+        bounds = np.cumsum([0, *map(len, words)], dtype=np.int32)
+        return cls(bounds, code_points("".join(words)).copy())
+
+    def words(self, which: ArrayLike | slice = slice(None)) -> list[str]:
+        text = self.letters.tobytes().decode("utf-32-le", "surrogatepass")
+        starts, ends = self.bounds[:-1][which].tolist(), self.bounds[1:][which].tolist()  # type: ignore[index]
+        return [text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    def hashes(self) -> Hashes:
+        return _hashes(self.bounds, self.letters)
+
+    def grams(self, which: Ints) -> tuple[Ints, Hashes]:
+        """The character 3- to 5-grams of the chosen words, edges included: bounds for each word, and hashes."""
+        return _grams(self.bounds, self.letters, which)
+
+    def shortenings(self, which: Ints) -> Hashes:
+        """For each chosen word a row of hashes, with each choice of its first three doubled letters made single."""
+        return _shortenings(self.bounds, self.letters, which)
+
+
+class Tokens(NamedTuple):
+    """Text `i` has the tokens `bounds[i]:bounds[i + 1]`. `starts` and `ends` count code points in that text.
+
+    All links are spelled alike, and so are all handles, so the words in them count for nothing.
+    """
+
+    bounds: Ints
+    kinds: Bytes
+    flags: Bytes
+    hashes: Hashes
+    starts: Ints
+    ends: Ints
+    spellings: Spellings
+
+    def words(self) -> list[str]:
+        return self.spellings.words()
+
+    def texts(self) -> Ints:
+        """The text that each token is in."""
+        return np.repeat(np.arange(len(self.bounds) - 1, dtype=np.int32), np.diff(self.bounds))
+
+
+def tokenize(texts: Sequence[str]) -> Tokens:
+    letters = fold(texts)
+    bounds, kinds, firsts, afters = scan(letters.bounds, letters.codes, letters.sorts)
+    flags, hashes, starts, ends, *spellings = _spell(
+        kinds, firsts, afters, letters.codes, letters.sorts, letters.places
+    )
+    return Tokens(bounds, kinds, flags, hashes, starts, ends, Spellings(*spellings))  # type: ignore[arg-type]
+
+
+def combine(first: Hashes | np.uint64, second: Hashes | np.uint64) -> Hashes:
+    """Hashes of ordered pairs, such as a word and the next, or a word and a mark."""
+    return _combine(*map(np.ascontiguousarray, np.broadcast_arrays(first, second)))
+
+
+@inline
+def _add(state: np.uint64, value: np.uint64 | np.uint32 | int) -> np.uint64:
+    """One step of the hash. Stored models are keyed by it, so it can never change."""
+    state = (state ^ np.uint64(value)) * _PRIME
+    return state ^ (state >> np.uint64(32))
+
+
+@kernel
+def _combine(first: Hashes, second: Hashes) -> Hashes:
+    pairs = np.empty(len(first), np.uint64)
+    for at in range(len(first)):
+        pairs[at] = _add(_add(_SEED, first[at]), second[at])
+    return pairs
+
+
+@kernel
+def _spell(
+    kinds: Bytes, firsts: Ints, afters: Ints, codes: CodePoints, sorts: Bytes, places: Ints
+) -> tuple[Bytes, Hashes, Ints, Ints, Ints, CodePoints]:
+    flags, hashes = np.empty(len(kinds), np.uint8), np.empty(len(kinds), np.uint64)
+    starts, ends = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
+    # A hashtag's letters are spelled twice, whole and as words.
+    bounds, letters = np.zeros(len(kinds) + 1, np.int32), np.empty(2 * len(codes), np.uint32)
+    written = 0
+    for token, kind in enumerate(kinds):
+        first, after = firsts[token], afters[token]
+        state, capitals, stretched = _SEED, 0, False
+        if kind >= LINK:
+            for code in _HANDLE_SPELLING if kind == HANDLE else _LINK_SPELLING:
+                letters[written], state = code, _add(state, code)
+                written += 1
+        else:
+            last = before_last = 0
+            for at in range(np.uint32(first), np.uint32(min(after, first + _LONGEST_SPELLING))):
+                code = codes[at]
+                capitals += sorts[at] == CAPITAL
+                if (
+                    code == last
+                    and kind != NUMBER
+                    and (code == before_last or (kind == EMOTICON and at > first + 1))
+                ):
+                    stretched = True
+                elif code > ord("-") or not _is_silent(kind, codes, first, at):
+                    letters[np.uint64(written)], state = code, _add(state, code)
+                    written += 1
+                    last, before_last = code, last
+        shouted = (capitals >= 2) & (sorts[after - 1] != LETTER)
+        flags[token] = (sorts[first] == CAPITAL) * CAPITALISED | shouted * SHOUTED | stretched * STRETCHED
+        hashes[token], bounds[token + 1] = state, written
+        starts[token], ends[token] = places[first], places[after - 1] + 1
+    return flags, hashes, starts, ends, bounds, letters[:written]
+
+
+@inline
+def _is_silent(kind: int, codes: CodePoints, first: int, at: int) -> bool:
+    """Apostrophes and noses are not spelled, except where the word would become another: he'll, I'll."""
+    if kind == WORD and codes[at] == ord("'"):
+        return not (codes[at + 1] == ord("l") and codes[at - 1] in (ord("e"), ord("i")))
+    return bool(kind == EMOTICON and codes[at] == ord("-") and at == first + 1 and codes[first] != ord("^"))
+
+
+@kernel
+def _hashes(bounds: Ints, letters: CodePoints) -> Hashes:
+    hashes = np.full(len(bounds) - 1, _SEED)
+    for word in range(len(hashes)):
+        for at in range(bounds[word], bounds[word + 1]):
+            hashes[word] = _add(hashes[word], letters[at])
+    return hashes
+
+
+@kernel
+def _grams(bounds: Ints, letters: CodePoints, which: Ints) -> tuple[Ints, Hashes]:
+    size = 0
+    for word in which:
+        size += (bounds[word + 1] - bounds[word]) * (_LONGEST_GRAM - _SHORTEST_GRAM + 1)
+    gram_bounds, grams = np.zeros(len(which) + 1, np.int32), np.empty(size, np.uint64)
+    count = 0
+    for place, word in enumerate(which):
+        start, end = bounds[word], bounds[word + 1]
+        for first in range(start - 1, end):
+            state = _GRAM_SEED
+            for at in range(first, min(first + _LONGEST_GRAM, end + 1)):
+                state = _add(state, letters[at] if start <= at < end else ord(" "))
+                if at - first + 1 >= _SHORTEST_GRAM:
+                    grams[count] = state
+                    count += 1
+        gram_bounds[place + 1] = count
+    return gram_bounds, grams[:count]
+
+
+@kernel
+def _shortenings(bounds: Ints, letters: CodePoints, which: Ints) -> Hashes:
+    hashes = np.empty((len(which), 8), np.uint64)
+    for place, word in enumerate(which):
+        for choice in range(8):
+            state, doubles = _SEED, 0
+            for at in range(bounds[word], bounds[word + 1]):
+                doubled = at > bounds[word] and letters[at] == letters[at - 1]
+                if not (doubled and choice >> doubles & 1):
+                    state = _add(state, letters[at])
+                doubles += doubled
+            hashes[place, choice] = state
+    return hashes
