@@ -37,6 +37,13 @@ COMPRESSION_TYPE: Setting[str] = Setting(
     "How produced messages are compressed: none, gzip, snappy, lz4 or zstd.",
     "CODEC",
 )
+SESSION_TIMEOUT_MS: Setting[int] = Setting(
+    "session_timeout_ms",
+    Annotated[int, Meta(ge=1000, le=30_000)],
+    10_000,
+    "How long a worker may be silent before its partitions go to the others.",
+    "MS",
+)
 
 POSTS_TOPIC = prefixed("posts_topic", "posts", "The Kafka topic of posts.")
 LINKS_TOPIC = prefixed("links_topic", "links", "The Kafka topic of links between users.")

@@ -1,0 +1,57 @@
+"""Refused messages as dead letters: the original key, value and headers, and Kafka Connect's headers."""
+
+from collections.abc import Sequence
+
+from moodwire.messages.batch import Refusal
+from stream_app.kafka.private.records import Headers
+from stream_app.kafka.reading import Fetched
+from stream_app.kafka.sending import Messages
+
+ERRORS = "__connect.errors."
+CUT = "moodwire.cut."
+"""Followed by value, headers or key: that part was cut, and the header holds its original size."""
+
+_LONGEST_CAUSE = 1000
+
+
+def dead_letters(fetched: Fetched, refusals: Sequence[Refusal], group: str, room: int) -> Messages:
+    """A dead letter for each refusal, cut if need be to take `room` bytes at most."""
+    keys, values, all_headers = [], [], []
+    for source, cause in refusals:
+        record = fetched.records[source]
+        context = {
+            "topic": fetched.topic,
+            "partition": fetched.partitions[source],
+            "offset": record.offset,
+            "connector.name": group,
+            "task.id": 0,
+            "stage": "VALUE_CONVERTER",
+            "class.name": "moodwire",
+            "exception.class.name": "BadRecordError",
+            "exception.message": cause[:_LONGEST_CAUSE],
+        }
+        added = [(ERRORS + name, str(value).encode(errors="replace")) for name, value in context.items()]
+        key, value, headers = _fit(record.key, record.value, record.headers, added, room)
+        keys.append(key)
+        values.append(value)
+        all_headers.append(headers)
+    return Messages(keys, values, all_headers)
+
+
+def _fit(
+    key: bytes | None, value: bytes | None, own: Headers, added: Headers, room: int
+) -> tuple[bytes | None, bytes | None, Headers]:
+    """Cut the value first. If that is not enough, drop the message's own headers, then cut its key."""
+
+    def excess() -> int:
+        return int(Messages([key], [value], [[*own, *added]]).sizes[0]) - room
+
+    if value and excess() > 0:
+        added = [*added, (CUT + "value", b"%d" % len(value))]
+        value = value[: -excess()]
+    if own and excess() > 0:
+        added, own = [*added, (CUT + "headers", b"%d" % len(own))], []
+    if key and excess() > 0:
+        added = [*added, (CUT + "key", b"%d" % len(key))]
+        key = key[: -excess()]
+    return key, value, [*own, *added]

@@ -1,0 +1,65 @@
+"""Which offsets may be committed: those before the first one whose batch is not finished.
+
+Faust's own bookkeeping counts single offsets. It commits too little across the gaps that transactions
+and compaction leave, and too much when acknowledgements come out of order.
+"""
+
+import threading
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+Partition = TypeVar("Partition", bound=Hashable)
+
+
+@dataclass
+class _Account:
+    safe: int
+    fetched: int
+    committed: int | None = None
+    finished: list[tuple[int, int]] = field(default_factory=list)
+
+
+class Ledger(Generic[Partition]):
+    """The offsets of one assignment. The fetching thread and the agents both write to it."""
+
+    def __init__(self) -> None:
+        self._accounts: dict[Partition, _Account] = {}
+        self._lock = threading.Lock()
+
+    def open(self, partition: Partition, position: int) -> None:
+        """Note where reading starts, unless it has begun."""
+        with self._lock:
+            self._accounts.setdefault(partition, _Account(position, position))
+
+    def fetch(self, partition: Partition, start: int, end: int) -> tuple[int, int]:
+        """Note that offsets were fetched, and give the range to `finish` when they are dealt with."""
+        with self._lock:
+            account = self._accounts.setdefault(partition, _Account(start, start))
+            # A jump ahead is over messages that retention removed; a jump back is a log that was cut short.
+            start = min(start, account.fetched)
+            account.safe = min(account.safe, start)
+            account.fetched = end
+        return start, end
+
+    def finish(self, partition: Partition, start: int, end: int) -> None:
+        with self._lock:
+            account = self._accounts[partition]
+            account.finished = sorted([*account.finished, (start, end)])
+            while account.finished and account.finished[0][0] <= account.safe:
+                account.safe = max(account.safe, account.finished.pop(0)[1])
+
+    def safe(self) -> dict[Partition, int]:
+        """For each partition, the offset before which all is finished."""
+        with self._lock:
+            return {partition: account.safe for partition, account in self._accounts.items()}
+
+    def to_commit(self) -> dict[Partition, int]:
+        """The safe offsets that have moved since this was last asked."""
+        with self._lock:
+            moved = {
+                key: account for key, account in self._accounts.items() if account.safe != account.committed
+            }
+            for account in moved.values():
+                account.committed = account.safe
+            return {partition: account.safe for partition, account in moved.items()}

@@ -1,0 +1,218 @@
+"""A Faust App whose events are whole batches, and which commits only what its agents have finished.
+
+Faust still owns the group, rebalances, the commit timer, tables and the life cycle. A table's
+changelog is still read a record at a time, as Faust's recovery expects.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import faust
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage, Message
+
+from stream_app.kafka.connection import new_consumer, new_producer
+from stream_app.kafka.ledger import Ledger
+from stream_app.kafka.private.records import InPieces, raise_group_error
+from stream_app.kafka.reading import Fetched, take
+from stream_app.settings import Settings
+from stream_app.settings.kafka import SESSION_TIMEOUT_MS, START_FROM
+
+
+@dataclass(frozen=True)
+class Job:
+    """An event's value: a batch, and the offsets that finishing it makes safe to commit."""
+
+    fetched: Fetched
+    ledger: Ledger[TP]
+    ranges: list[tuple[TP, int, int]]
+
+    def finish(self) -> None:
+        for partition, start, end in self.ranges:
+            self.ledger.finish(partition, start, end)
+
+
+class Untouched(faust.Schema[None, Job]):
+    """Hands a Job to the agent as it is."""
+
+    def loads_key(self, app: Any, message: Message, **options: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Message, **options: Any) -> Any:
+        return message.value
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    """The thread in which Faust runs aiokafka's consumer, so that heartbeats go on while an agent works."""
+
+    app: "BatchApp"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.ledger: Ledger[TP] = Ledger()
+        self.running = False
+
+    async def on_thread_started(self) -> None:
+        await super().on_thread_started()
+        self.running = True
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        settings, changelogs = self.app.settings, self.app.tables.changelog_topics
+        return new_consumer(
+            settings,
+            InPieces(except_topics=changelogs),
+            group_id=self.app.conf.id,
+            auto_offset_reset=settings[START_FROM],
+            partition_assignment_strategy=[self.app.assignor if changelogs else RoundRobinPartitionAssignor],
+            session_timeout_ms=settings[SESSION_TIMEOUT_MS],
+            heartbeat_interval_ms=min(1000, settings[SESSION_TIMEOUT_MS] // 3),
+            rebalance_timeout_ms=30_000,
+        )
+
+    async def _fetch_records(  # type: ignore[override]
+        self, consumer: AIOKafkaConsumer, active: set[TP], timeout: float, max_records: int | None
+    ) -> Mapping[TP, list[Any]]:
+        if not self.consumer.flow_active:
+            return {}
+        batches, singles = await take(consumer, [TopicPartition(*each) for each in tuple(active)], timeout)
+        events = {TP(*source): records for source, records in singles.items()}
+        for fetched in batches:
+            ranges = []
+            for partition, start, end in fetched.spans:
+                source = TP(fetched.topic, partition)
+                ranges.append((source, *self.ledger.fetch(source, start, end)))
+            events[ranges[0][0]] = [Job(fetched, self.ledger, ranges)]
+        return events
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await super().on_partitions_revoked(revoked)
+        self.ledger = Ledger()
+
+    async def rewind(self) -> None:
+        """Go back to the first unfinished batch of each partition, since Faust drops those that it held."""
+        consumer, ledger = self._ensure_consumer(), self.ledger
+        for source in self.assignment():
+            if source.topic not in self.app.tables.changelog_topics:
+                # A new group commits where it starts, so `latest` loses nothing across its first restart.
+                ledger.open(source, await consumer.position(TopicPartition(*source)))
+        for source, offset in ledger.safe().items():
+            if ledger is self.ledger and source in self.assignment():
+                consumer.seek(TopicPartition(*source), offset)
+
+    async def lag(self) -> dict[TP, int]:
+        consumer = self._ensure_consumer()
+        # Nothing else looks for this while the consumer has no partitions, which is when it happens.
+        raise_group_error(consumer)
+        safe = self.ledger.safe()
+        ends = {
+            each: consumer.last_stable_offset(TopicPartition(*each)) for each in self.assignment() & {*safe}
+        }
+        return {source: max(0, end - safe[source]) for source, end in ends.items() if end is not None}
+
+
+class BatchConsumer(driver.Consumer):
+    """An agent adds the task that awaits each Job to `unfinished`, and finishes the Job if all went well."""
+
+    app: "BatchApp"
+    _thread: _Thread
+
+    def __post_init__(self) -> None:
+        self.unfinished: set[asyncio.Future[None]] = set()
+        self.polled_at = time.monotonic()
+
+    async def lag(self) -> dict[TP, int]:
+        """The offsets that each partition has yet to finish. Raises an error that has stopped the group."""
+        if not self._thread.running:
+            return {}
+        # Not through Faust's queue of calls to the thread, which a commit to an absent broker holds up.
+        asked = asyncio.run_coroutine_threadsafe(self._thread.lag(), self._thread.thread_loop)
+        return await asyncio.wrap_future(asked)
+
+    def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        self.polled_at = time.monotonic()
+        return super().getmany(timeout)
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await super().on_partitions_revoked(revoked)
+        for listen in self.app.listeners:
+            listen(set())
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        for listen in self.app.listeners:
+            listen(assigned)
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    async def perform_seek(self) -> None:
+        await self._thread.call_thread(self._thread.rewind)
+
+    async def wait_empty(self) -> None:
+        if self.unfinished:
+            await asyncio.wait(self.unfinished)
+        await self.force_commit()
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """Let the fetcher wait at the full queue. Faust would pause the partition, and sleep for a second."""
+
+    async def verify_all_partitions_active(self) -> None:
+        """Faust's search for stalls counts single offsets. `polled_at` takes its place."""
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
+        if not isinstance(record, Job):
+            return super()._to_message(tp, record)
+        # Faust drops a message whose offset is below the last that it read. The ledger judges that.
+        self._read_offset.pop(tp, None)
+        fields: Any = (tp.topic, tp.partition, record.ranges[0][1], 0, 0, None, None, record, None, 0, 0, tp)
+        return ConsumerMessage(*fields, generation_id=self.app.consumer_generation_id)  # type: ignore[misc]
+
+    def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
+        return self._thread.ledger.to_commit()
+
+
+class _Producer(driver.Producer):
+    app: "BatchApp"
+
+    def _new_producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
+        return self.app.kafka_producer
+
+
+class _Transport(driver.Transport):
+    Consumer = BatchConsumer
+    Producer = _Producer
+
+
+class BatchApp(faust.App):
+    """One consumer group. Make it inside the running loop. Its Kafka topics must exist before it starts."""
+
+    consumer: BatchConsumer
+
+    def __init__(self, group: str, settings: Settings) -> None:
+        self.settings = settings
+        self.kafka_producer = new_producer(settings)
+        self.listeners: list[Callable[[set[TP]], None]] = []
+        super().__init__(
+            group,
+            loop=asyncio.get_running_loop(),
+            store="memory://",
+            web_enabled=False,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            table_standby_replicas=0,
+            broker_commit_interval=1.0,
+            stream_recovery_delay=0.0,
+            # In batches. Messages that wait in the broker instead come as one larger, cheaper batch.
+            stream_buffer_maxsize=1,
+        )
+
+    async def on_first_start(self) -> None:
+        """Faust would make folders for tables on disk. A worker needs no disk."""
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)

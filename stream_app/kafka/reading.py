@@ -1,0 +1,110 @@
+"""Taking messages from Kafka as batches."""
+
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from moodwire.messages.batch import Batch
+from stream_app.kafka.connection import connected, new_consumer
+from stream_app.kafka.private.records import PIECE_RECORDS, Piece, Record
+from stream_app.kafka.topics import partitions_of
+from stream_app.settings import Settings
+
+# Enough to spread the cost of a Faust event and a produce request thin, and a few milliseconds of work.
+_BATCH_RECORDS = 3 * PIECE_RECORDS
+_BATCH_BYTES = 2 * 1024 * 1024
+
+
+class Span(NamedTuple):
+    """The offsets of one partition from `start` up to `end`."""
+
+    partition: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Fetched(Batch):
+    """Messages of one Kafka topic, from any of its partitions, and in order within each."""
+
+    topic: str
+    partitions: Sequence[int]
+    records: Sequence[Record]
+    spans: Sequence[Span] = ()
+
+    @classmethod
+    def of(cls, topic: str, pieces: Iterable[tuple[int, Piece]]) -> "Fetched":
+        records: list[Record] = []
+        partitions: list[int] = []
+        spans = []
+        for partition, piece in pieces:
+            records += piece.records
+            partitions += [partition] * len(piece.records)
+            spans.append(Span(partition, piece.start, piece.end))
+        now = time.time() * 1000
+        timestamps = [(record.timestamp or now) / 1000 for record in records]
+        values, keys = [record.value for record in records], [record.key for record in records]
+        return cls(values, keys, timestamps, topic, partitions, records, spans)
+
+    def part(self, places: slice) -> "Fetched":
+        columns = self.values[places], self.keys[places], self.timestamps[places]
+        return Fetched(*columns, self.topic, self.partitions[places], self.records[places])
+
+
+async def take(
+    consumer: AIOKafkaConsumer, partitions: Collection[TopicPartition], seconds: float
+) -> tuple[list[Fetched], dict[TopicPartition, list[Any]]]:
+    """What has arrived, waiting up to `seconds` for the first of it: a batch for each Kafka topic.
+
+    Records of the Kafka topics that the consumer does not read in pieces come second, by partition.
+    """
+    pieces: dict[str, list[tuple[int, Piece]]] = defaultdict(list)
+    singles: dict[TopicPartition, list[Any]] = defaultdict(list)
+    records = size = 0
+    while records < _BATCH_RECORDS and size < _BATCH_BYTES:
+        # Only the first call waits, so no rebalance can fall between the pieces of a batch.
+        arrived = await consumer.getmany(*partitions, timeout_ms=seconds * 1000, max_records=1)
+        if not arrived:
+            break
+        seconds = 0
+        [(source, [item])] = arrived.items()
+        if isinstance(item, Piece):
+            pieces[source.topic].append((source.partition, item))
+            records, size = records + len(item.records), size + item.size
+        else:
+            singles[source].append(item)
+            records, size = records + 1, size + item.serialized_value_size
+    return [Fetched.of(topic, each) for topic, each in pieces.items()], singles
+
+
+async def read_to_end(
+    settings: Settings, topic: str, partitions: Collection[int] | None = None
+) -> AsyncIterator[Fetched]:
+    """All that a Kafka topic, or some of its partitions, holds now, and perhaps a little that comes later."""
+    async with reader(settings, topic, partitions, from_start=True) as consumer:
+        ends = await consumer.end_offsets(list(consumer.assignment()))
+        while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
+            consumer.pause(*ends.keys() - behind)
+            for fetched in (await take(consumer, behind, 1))[0]:
+                yield fetched
+
+
+@asynccontextmanager
+async def reader(
+    settings: Settings, topic: str, partitions: Collection[int] | None = None, *, from_start: bool
+) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer in no group, for `take`, whose starting positions are settled."""
+    # A fetch that waits for new messages holds up other requests to its broker, so it is kept short.
+    options = {"auto_offset_reset": "earliest" if from_start else "latest", "fetch_max_wait_ms": 100}
+    async with connected(new_consumer(settings, None, **options), settings) as consumer:
+        known = await partitions_of(settings, topic)
+        wanted = known if partitions is None else partitions
+        consumer.assign([TopicPartition(topic, partition) for partition in wanted])
+        for source in consumer.assignment():
+            await consumer.position(source)
+        yield consumer

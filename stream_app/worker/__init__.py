@@ -1,0 +1,1 @@
+"""The worker: one process that runs roles, each a Faust App with a consumer group of its own."""

@@ -1,0 +1,47 @@
+"""The metrics that every role has. A role defines those of its own in its own module."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from prometheus_client import REGISTRY, Counter, Gauge
+from prometheus_client.core import HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+
+class BatchHistogram(Collector):
+    """A histogram with one label, which observes a whole array at once."""
+
+    def __init__(self, name: str, documentation: str, label: str, bounds: Sequence[float]) -> None:
+        self._name, self._documentation, self._label = name, documentation, label
+        self._bounds = np.array(bounds)
+        self._series: dict[str, tuple[np.ndarray, float]] = {}
+        REGISTRY.register(self)
+
+    def observe(self, label: str, values: ArrayLike) -> None:
+        counts = np.bincount(self._bounds.searchsorted(values), minlength=len(self._bounds) + 1)
+        before, total = self._series.get(label, (0, 0.0))
+        self._series[label] = before + counts, total + float(np.sum(values))
+
+    def collect(self) -> Iterator[Metric]:
+        family = HistogramMetricFamily(self._name, self._documentation, labels=[self._label])
+        bounds = [*map(str, self._bounds), "+Inf"]
+        for label, (counts, total) in self._series.items():
+            family.add_metric([label], list(zip(bounds, counts.cumsum().tolist(), strict=True)), total)
+        yield family
+
+
+CONSUMED = Counter(
+    "moodwire_consumed_messages",
+    "Messages whose every result Kafka has acknowledged.",
+    ["role", "kafka_topic"],
+)
+DEAD_LETTERS = Counter("moodwire_dead_letters", "Messages that were refused.", ["role", "kafka_topic"])
+LAG = Gauge("moodwire_lag_messages", "Messages waiting in this worker's partitions.", ["role", "kafka_topic"])
+LATENCY = BatchHistogram(
+    "moodwire_latency_seconds",
+    "From a message's timestamp until Kafka has acknowledged its results.",
+    "role",
+    (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
+BROKER_UP = Gauge("moodwire_broker_up", "Whether a broker answered when it was last asked.")

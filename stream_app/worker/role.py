@@ -1,0 +1,186 @@
+"""A role: Faust agents that take batches, in a consumer group of their own."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from faust import StreamT
+
+from moodwire.errors import MoodwireError
+from moodwire.messages.batch import Batch, Refusal, Results
+from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
+from stream_app.kafka.reading import Fetched
+from stream_app.kafka.sending import Sender
+from stream_app.kafka.topics import KafkaTopic, ensure_topics
+from stream_app.settings import Settings
+from stream_app.settings.kafka import DEAD_LETTERS_TOPIC
+from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LAG, LATENCY
+from stream_app.worker.outbox import Outbox
+
+R = TypeVar("R", bound=Results)
+
+Handler = Callable[[Fetched, Outbox], Awaitable[None]]
+Follower = Callable[[R, Outbox], Awaitable[None]]
+"""Sees each batch of a pipeline's results, and may send more that the commit must wait for."""
+
+STALL_SECONDS = 120
+
+log = logging.getLogger("moodwire")
+
+
+class Role:
+    """Built by a module of `stream_app.roles`, which says what it reads, writes and runs besides.
+
+    An exception in a handler, a delivery or a background task stops the worker, and what was not
+    finished is not committed.
+    """
+
+    def __init__(self, name: str, group: str, settings: Settings) -> None:
+        self.name = name
+        self.settings = settings
+        self.app = BatchApp(group, settings)
+        self.failure: BaseException | None = None
+        self._limits: dict[str, int] = {}
+        self.sender = Sender(self.app.kafka_producer, self._limits)
+        self._topics: list[KafkaTopic] = []
+        self._sources: list[KafkaTopic] = []
+        self._dead_letters = self.uses(KafkaTopic(settings[DEAD_LETTERS_TOPIC]))
+        self._conditions: list[Callable[[], bool]] = []
+        self._background: list[Callable[[], Coroutine[Any, Any, None]]] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._delivering = 0
+        self._started = False
+
+    def uses(self, topic: KafkaTopic) -> KafkaTopic:
+        """Have a Kafka topic created if it is missing. Any that the role sends to must be named here."""
+        self._topics.append(topic)
+        return topic
+
+    def consume(self, source: KafkaTopic, handle: Handler) -> None:
+        """Add an agent that gives each batch of `source` to `handle`, one batch after another."""
+        self._sources.append(self.uses(source))
+        for counter in (CONSUMED, DEAD_LETTERS):
+            counter.labels(self.name, source.name)
+
+        # The ledger takes the place of Faust's acknowledgements, which it gives even when an agent raises.
+        @self.app.agent(self.app.topic(source.name, schema=Untouched(), acks=False), name=source.name)
+        async def agent(jobs: StreamT[Job]) -> None:
+            async for job in jobs:
+                queued = asyncio.Event()
+                task = asyncio.create_task(self._guarded(self._work(job, handle, queued)))
+                self.app.consumer.unfinished.add(task)
+                task.add_done_callback(self.app.consumer.unfinished.discard)
+                await queued.wait()
+
+    def transform(
+        self,
+        source: KafkaTopic,
+        sink: KafkaTopic,
+        pipeline: Callable[[Batch], R],
+        followers: Sequence[Follower[R]] = (),
+    ) -> None:
+        """Add an agent that runs a pipeline from one Kafka topic to another, with dead letters."""
+
+        async def handle(fetched: Fetched, outbox: Outbox) -> None:
+            try:
+                results = pipeline(fetched)
+            except (MemoryError, OSError):
+                raise
+            except Exception as error:
+                await _isolate(fetched, outbox, handle, error)
+                return
+            await outbox.publish(sink, results)
+            for follow in followers:
+                await follow(results, outbox)
+
+        self.uses(sink)
+        self.consume(source, handle)
+
+    def in_background(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Run a coroutine from when the role has started until it has drained."""
+        self._background.append(work)
+
+    def on_assigned(self, source: KafkaTopic, listen: Callable[[set[int]], None]) -> None:
+        """Tell `listen` this worker's partitions of `source`, before any batch from them is handled.
+
+        A rebalance tells it of none, once the batches in hand are finished, and then of the new ones.
+        """
+        self.app.listeners.append(lambda held: listen({p for topic, p in held if topic == source.name}))
+
+    def ready_when(self, condition: Callable[[], bool]) -> None:
+        """Make /readyz wait for something more than the group, such as a table's recovery."""
+        self._conditions.append(condition)
+
+    @property
+    def ready(self) -> bool:
+        return self._started and not self.app.rebalancing and all(holds() for holds in self._conditions)
+
+    @property
+    def stalled(self) -> bool:
+        """Whether consuming has stopped for a reason other than a wait for the broker or for a table."""
+        if self._delivering or not self.ready:
+            self.app.consumer.polled_at = time.monotonic()
+        return time.monotonic() - self.app.consumer.polled_at > STALL_SECONDS
+
+    async def start(self) -> None:
+        """Return when the role has joined its group and is consuming."""
+        self._limits.update(await ensure_topics(self.settings, self._topics))
+        await self.app.start()
+        self._tasks = [asyncio.create_task(self._guarded(work())) for work in self._background]
+        self._started = True
+
+    async def check(self) -> None:
+        """Raise whatever has stopped the role, and bring its lag up to date."""
+        if failure := self.failure or self.app.crash_reason:
+            raise failure
+        lags: Counter[str] = Counter()
+        for (topic, _), lag in (await self.app.consumer.lag()).items():
+            lags[topic] += lag
+        for source in self._sources:
+            LAG.labels(self.name, source.name).set(lags[source.name])
+
+    async def stop(self) -> None:
+        """Finish the batches in hand, commit them, and leave the group."""
+        self._started = False
+        await self.app.stop()
+        for task in self._tasks:
+            task.cancel()
+
+    async def _work(self, job: Job, handle: Handler, queued: asyncio.Event) -> None:
+        fetched = job.fetched
+        outbox = Outbox(fetched, self.sender, self._dead_letters, self.app.conf.id)
+        if fetched.values:
+            await handle(fetched, outbox)
+        queued.set()
+        self._delivering += 1
+        try:
+            await outbox.acknowledged()
+        finally:
+            self._delivering -= 1
+        job.finish()
+        CONSUMED.labels(self.name, fetched.topic).inc(len(fetched.values))
+        DEAD_LETTERS.labels(self.name, fetched.topic).inc(len(outbox.refusals))
+        LATENCY.observe(self.name, np.maximum(time.time() - np.array(fetched.timestamps), 0))
+
+    async def _guarded(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except Exception as error:
+            self.failure = self.failure or error
+
+
+async def _isolate(fetched: Fetched, outbox: Outbox, handle: Handler, error: Exception) -> None:
+    """Find by halving the message that a pipeline raised on, so that it cannot stop the worker."""
+    if len(fetched.values) == 1:
+        cause = str(error) if isinstance(error, MoodwireError) else f"unexpected {type(error).__name__}"
+        log.error("%s at offset %d of %s", cause, fetched.records[0].offset, fetched.topic)
+        log.debug("Its traceback", exc_info=error)
+        await outbox.refuse([Refusal(0, cause)])
+        return
+    middle = len(fetched.values) // 2
+    for half in (fetched.part(slice(middle)), fetched.part(slice(middle, None))):
+        await handle(half, outbox.about(half))
