@@ -1,6 +1,7 @@
 """`moodwire send`."""
 
 import asyncio
+import math
 import pkgutil
 import time
 
@@ -42,7 +43,7 @@ def command(kind: str, files: tuple[str, ...], settings: Settings) -> None:
     inputs.finish()
 
 
-async def send(kind: str, inputs: Inputs, settings: Settings) -> int:
+async def send(kind: str, inputs: Inputs, settings: Settings, per_second: float = math.inf) -> int:
     """Send each usable record as it stands, keyed by its id, and count those that Kafka acknowledged."""
     topic = input_topic(settings, kind)
     read: Reader[Record] = Reader(pkgutil.resolve_name(RECORD_TYPES[kind]))
@@ -63,5 +64,6 @@ async def send(kind: str, inputs: Inputs, settings: Settings) -> int:
             inputs.refuse(batch, sorted(refusals))
             count += len(entries) - len(sent.too_large)
             # Whatever is sent next, by this command or another, must be stamped later.
-            await asyncio.sleep((max(timestamps, default=0) + 1) / 1000 - time.time())
+            ahead = (max(timestamps, default=0) + 1) / 1000 - time.time()
+            await asyncio.sleep(max(ahead, len(entries) / per_second))
     return count

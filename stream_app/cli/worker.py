@@ -5,6 +5,8 @@ import importlib
 import logging
 import os
 import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 import click
 
@@ -14,6 +16,8 @@ from stream_app.roles import ROLES
 from stream_app.settings import Settings, all_settings, with_settings
 from stream_app.settings.definition import nearest
 from stream_app.settings.worker import LOG_LEVEL
+from stream_app.worker.role import Role
+from stream_app.worker.running import run_roles
 
 
 @click.command("worker")
@@ -25,11 +29,13 @@ def command(only: str, settings: Settings) -> None:
     for name in names:
         if name not in ROLES:
             raise UsageError(f"--only: {name!r} is not a role. {nearest(name, ROLES)}")
-    from stream_app.worker.running import run_roles
+    serve([importlib.import_module(f"stream_app.roles.{name}").build for name in names], settings)
 
+
+def serve(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> NoReturn:
+    """Run roles for the rest of this process's life."""
     configure_logging(settings[LOG_LEVEL])
     announce_compiling()
-    builders = [importlib.import_module(f"stream_app.roles.{name}").build for name in names]
     status = 1
     try:
         asyncio.new_event_loop().run_until_complete(run_roles(builders, settings))

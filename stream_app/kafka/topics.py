@@ -18,6 +18,13 @@ _LIMIT = "max.message.bytes"
 _KAFKA_DEFAULT_LIMIT = 1_048_588
 # Kafka's default would not hold the largest legal message, let alone its dead letter.
 _CREATED_LIMIT = 2 * MAX_MESSAGE_BYTES
+# Kafka never compacts the open segment. Small ones keep a recovery short, and let what was erased really go.
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.bytes": str(64 * 2**20),
+    "segment.ms": str(3600 * 1000),
+    "max.compaction.lag.ms": str(24 * 3600 * 1000),
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,10 @@ async def partitions_of(settings: Settings, name: str) -> range:
 async def _create(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic], partitions: int) -> None:
     requests = []
     for topic in topics:
-        config = {_LIMIT: str(_CREATED_LIMIT), "cleanup.policy": "compact" if topic.compacted else "delete"}
+        config = {
+            _LIMIT: str(_CREATED_LIMIT),
+            **(_COMPACTED if topic.compacted else {"cleanup.policy": "delete"}),
+        }
         request = NewTopic(topic.name, topic.partitions or partitions, 1, topic_configs=config)
         request.replication_factor = -1  # The cluster's default, which the constructor refuses.
         requests.append(request)

@@ -7,6 +7,7 @@ import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
+import psutil
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
@@ -35,7 +36,7 @@ def broker():
         from testcontainers.community.kafka import KafkaContainer
 
         container = KafkaContainer().with_kraft()
-        container.with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
+        container.with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "2000")
         container.with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
         container.with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
         with container:
@@ -165,3 +166,15 @@ class Kafka:
 def kafka(broker, cli):
     with ExitStack() as stack:
         yield Kafka(broker, f"test-{uuid.uuid4().hex[:8]}", stack, cli)
+
+
+@pytest.fixture
+def all_gone():
+    """Waits until psutil's processes have ended and a folder has been removed."""
+
+    def ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    return lambda processes, folder: Kafka.wait(lambda: all(map(ended, processes)) and not folder.exists())

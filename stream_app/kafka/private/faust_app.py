@@ -75,11 +75,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
         )
 
     async def _fetch_records(  # type: ignore[override]
-        self, consumer: AIOKafkaConsumer, active: set[TP], timeout: float, max_records: int | None
+        self, consumer: AIOKafkaConsumer, active_partitions: set[TP], timeout: float, max_records: int | None
     ) -> Mapping[TP, list[Any]]:
         if not self.consumer.flow_active:
             return {}
-        batches, singles = await take(consumer, [TopicPartition(*each) for each in tuple(active)], timeout)
+        active = [TopicPartition(*each) for each in active_partitions.copy()]  # The other thread changes it.
+        batches, singles = await take(consumer, active, timeout)
         events = {TP(*source): records for source, records in singles.items()}
         for fetched in batches:
             ranges = []

@@ -14,6 +14,8 @@ from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.producer.message_accumulator import BatchBuilder
 
+from stream_app.kafka.private.odd_headers import RereadableRecords
+
 Headers = Sequence[tuple[str, bytes | None]]
 
 PIECE_RECORDS = 1000
@@ -96,11 +98,15 @@ class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
                 self._aborted_producers.discard(batch.producer_id)
             if batch.producer_id in self._aborted_producers:
                 return []
-        return [] if batch.is_control_batch else list(batch)
+        try:
+            return [] if batch.is_control_batch else list(batch)
+        except UnicodeDecodeError:
+            return list(self._records.reread(batch.base_offset))
 
 
 # The fetcher has no hook for this. Consumers that do not ask for pieces behave as before.
 fetcher.PartitionRecords = _PartitionPieces
+fetcher.MemoryRecords = RereadableRecords
 
 
 def fill(

@@ -1,0 +1,1 @@
+"""The peers' programs. They import nothing of Moodwire, since most run in an environment without it."""

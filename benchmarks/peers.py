@@ -1,0 +1,43 @@
+"""The peers' own environment and fastText's models, each built once in the user's cache folder."""
+
+import hashlib
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from benchmarks.figures import DATA
+from stream_app.settings import Settings
+from stream_app.settings.worker import DATA_DIR
+
+# fastText is compiled here from its source, for this very processor.
+REQUIREMENTS = ("quixstreams==3.28.1", "fasttext==0.9.3", "vaderSentiment==3.3.2", "orjson")
+
+_FOLDER = Settings()[DATA_DIR] / "peers"
+_SCRIPTS = Path(__file__).with_name("peer_scripts")
+
+
+def peer_command(script: str) -> list[str]:
+    """The command that runs a module of `peer_scripts` among the peers, from the checkout's root."""
+    python = _FOLDER / _fingerprint(repr(REQUIREMENTS).encode()) / "bin/python"
+    installed = python.with_name("installed")
+    if not installed.exists():
+        print("Installing the peers", file=sys.stderr)
+        venv.create(python.parents[1], with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
+        installed.touch()
+    return [str(python), "-m", f"benchmarks.peer_scripts.{script}"]
+
+
+def fasttext_models() -> Path:
+    """The folder that `peer_scripts.scorers.fasttext_scorer` loads."""
+    folder = _FOLDER / f"fasttext-{_fingerprint((_SCRIPTS / 'train_fasttext.py').read_bytes())}"
+    if not (folder / "trained").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run([*peer_command("train_fasttext"), DATA, folder], check=True)
+        (folder / "trained").touch()
+    return folder
+
+
+def _fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]

@@ -1,0 +1,7 @@
+"""The demo: sample traffic and a live view, made of scenes. Each is a subclass of `scene.Scene`."""
+
+SCENES = (
+    "stream_app.demo.throughput:Throughput",
+    "stream_app.demo.posts:Mood",
+    "stream_app.demo.posts:LatestPosts",
+)

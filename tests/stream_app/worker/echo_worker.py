@@ -1,0 +1,60 @@
+"""A worker whose only role echoes its input, and misbehaves on request: `echo_worker.py ROLE`."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from moodwire.messages.batch import Results
+from stream_app.cli.worker import serve
+from stream_app.kafka.public import input_topic, result_topic
+from stream_app.kafka.sending import Messages
+from stream_app.kafka.topics import KafkaTopic
+from stream_app.settings import load_settings
+from stream_app.settings.kafka import PREFIX
+from stream_app.settings.posts import POSTS_GROUP
+from stream_app.worker.role import Role
+
+
+def echo(batch):
+    if b"raise" in batch.values:
+        raise ZeroDivisionError
+    return Results([value.decode() for value in batch.values], batch.values, range(len(batch.values)), [])
+
+
+def echoing(settings):
+    """The commit of a batch that holds b"hold PATH" waits until that file exists."""
+
+    async def until_exists(path):
+        while not path.exists():
+            await asyncio.sleep(0.05)
+
+    async def hold(results, outbox):
+        for key in results.keys:
+            if key.startswith("hold "):
+                outbox.wait_for(until_exists(Path(key.removeprefix("hold "))))
+
+    role = Role("echo", settings[POSTS_GROUP], settings)
+    role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), echo, [hold])
+    return role
+
+
+def counting(settings):
+    """Counts each value in a Faust table."""
+    role = Role("count", settings[POSTS_GROUP], settings)
+    changelog = role.uses(KafkaTopic(f"{settings[PREFIX]}.changelog", partitions=1, compacted=True))
+    topic = role.app.topic(changelog.name, acks=False, partitions=1, key_serializer="json")
+    table = role.app.Table("counts", default=int, partitions=1, changelog_topic=topic)
+    sink = role.uses(result_topic(settings, "posts"))
+
+    async def handle(fetched, outbox):
+        for value in fetched.values:
+            table[value.decode()] += 1
+            await outbox.send(sink, Messages([value], [b"%d" % table[value.decode()]]))
+
+    role.consume(KafkaTopic(input_topic(settings, "posts").name, partitions=1), handle)
+    return role
+
+
+if __name__ == "__main__":
+    serve([globals()[sys.argv[1]]], load_settings({}, os.environ))

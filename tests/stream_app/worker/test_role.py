@@ -1,0 +1,145 @@
+"""What every role promises, on real Kafka, shown with a pipeline that echoes."""
+
+import asyncio
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from stream_app.kafka.topics import KafkaTopic, ensure_topics
+
+SCRIPT = Path(__file__).with_name("echo_worker.py")
+
+
+@pytest.fixture
+def start(kafka):
+    return lambda role="echoing", **options: kafka.worker(command=(sys.executable, SCRIPT, role), **options)
+
+
+def numbered(count, first=0):
+    return [b"%d" % number for number in range(first, first + count)]
+
+
+def echoed(kafka, count):
+    return sorted(record.value for record in kafka.read("post-sentiment", count))
+
+
+def test_a_batch_that_is_not_finished_holds_back_the_commit_of_later_ones(kafka, start, tmp_path):
+    start(partitions=1)
+    kafka.produce("posts", numbered(5))
+    kafka.wait(lambda: kafka.committed("posts") == 5)
+    kafka.produce("posts", [b"hold " + bytes(tmp_path / "go")])
+    kafka.read("post-sentiment", 6)
+    kafka.produce("posts", numbered(5, 5))
+    kafka.read("post-sentiment", 11)
+    time.sleep(2.5)  # Two turns of the commit timer.
+    assert kafka.committed("posts") == 5
+    (tmp_path / "go").touch()
+    kafka.wait(lambda: kafka.committed("posts") == 11)
+
+
+def test_a_failed_delivery_stops_the_worker_and_is_not_committed(kafka, start):
+    worker = start(partitions=1)
+    kafka.produce("posts", [b"small"])
+    kafka.wait(lambda: kafka.committed("posts") == 1)
+    sink = ConfigResource(
+        ConfigResourceType.TOPIC, kafka.name("post-sentiment"), {"max.message.bytes": "2000"}
+    )
+    kafka.admin(lambda admin: admin.alter_configs([sink]))
+    kafka.wait(lambda: asyncio.run(ensure_topics(kafka.settings, [KafkaTopic(sink.name)]))[sink.name] == 2000)
+    kafka.produce("posts", [b"large" * 500, b"after"])
+
+    assert worker.process.wait(60) == 1
+    assert f"Kafka did not take the messages for {sink.name}" in worker.log
+    assert "Traceback" not in worker.log
+    assert kafka.committed("posts") == 1
+
+    start()  # It reads the new limit.
+    [letter] = kafka.read("dead-letters", 1)
+    assert letter.value == b"large" * 500
+    assert b"max.message.bytes" in dict(letter.headers)["__connect.errors.exception.message"]
+    assert set(echoed(kafka, 2)) == {b"after", b"small"}
+
+
+def test_a_message_that_makes_a_pipeline_raise_is_the_only_one_lost_to_dead_letters(kafka, start):
+    kafka.produce("posts", [*numbered(40), b"raise", *numbered(40, 40)])
+    start()
+    assert echoed(kafka, 80) == sorted(numbered(80))
+    [letter] = kafka.read("dead-letters", 1)
+    assert letter.value == b"raise"
+
+
+def test_compressed_and_transactional_input_is_read_and_committed_to_its_end(kafka, start):
+    kafka.create("posts", partitions=1)
+    codecs = ["gzip", "snappy", "lz4", "zstd"]
+    for codec in codecs:
+        kafka.produce("posts", [codec.encode() * 50], compression_type=codec)
+
+    async def transact():
+        async with AIOKafkaProducer(
+            bootstrap_servers=kafka.address, transactional_id=kafka.prefix
+        ) as producer:
+            for value in (b"aborted", b"committed", b"aborted again"):
+                await producer.begin_transaction()
+                await producer.send_and_wait(kafka.name("posts"), value)
+                await (producer.commit_transaction if value == b"committed" else producer.abort_transaction)()
+
+    asyncio.run(transact())
+    start(compression_type="zstd")
+    kafka.wait(lambda: kafka.committed("posts") == 4 + 3 * 2)  # Each transaction ends with a marker.
+    assert echoed(kafka, 5) == sorted([b"committed", *(codec.encode() * 50 for codec in codecs)])
+
+
+def test_workers_share_the_load_and_one_that_gets_sigterm_repeats_nothing(kafka, start):
+    workers = [start(ready=False), start(ready=False)]
+    sent = []
+
+    def feed():
+        values = numbered(500, len(sent))
+        kafka.produce("posts", values, keys=values)
+        sent.extend(values)
+
+    def both_have_worked():
+        feed()
+        return all(each.metrics().total("moodwire_consumed_messages_total") for each in workers)
+
+    kafka.wait(both_have_worked)
+    feed()
+    workers[0].process.send_signal(signal.SIGTERM)
+    feed()
+    assert workers[0].process.wait(30) == 0
+    feed()
+    kafka.wait(lambda: kafka.committed("posts") == len(sent))
+    assert echoed(kafka, len(sent)) == sorted(sent)
+
+
+def test_a_group_that_starts_from_latest_skips_the_past_and_loses_nothing_while_it_is_down(kafka, start):
+    kafka.produce("posts", [b"past"])
+    worker = start(start_from="latest")
+    worker.process.terminate()
+    assert worker.process.wait(30) == 0
+    kafka.produce("posts", [b"meanwhile"])
+    start(start_from="latest")
+    assert echoed(kafka, 1) == [b"meanwhile"]
+
+
+def test_a_group_that_the_broker_refuses_stops_the_worker(kafka, start):
+    worker = start(ready=False, session_timeout_ms=1000)
+    assert worker.process.wait(60) == 1
+    assert "InvalidSessionTimeoutError" in worker.log
+    assert "Traceback" not in worker.log
+
+
+def test_a_faust_table_is_recovered_beside_the_batches(kafka, start):
+    worker = start("counting")
+    kafka.produce("posts", [b"a", b"a", b"b"])
+    kafka.read("changelog", 3)
+    worker.process.terminate()
+    assert worker.process.wait(30) == 0
+    kafka.produce("posts", [b"a"])
+    start("counting")
+    assert kafka.latest("post-sentiment", 4) == {"a": 3, "b": 1}
