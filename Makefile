@@ -34,3 +34,4 @@ bench: install
 
 starter: install
 	$(BIN)/python -m recipes.posts $(DATA)
+	$(BIN)/python -m recipes.qa $(DATA)

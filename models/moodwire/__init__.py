@@ -1,1 +1,40 @@
-"""Sentiment models for posts, users and Q&A pairs."""
+"""Sentiment models for posts, users and Q&A pairs.
+
+>>> import moodwire
+>>> moodwire.score("The new battery is superb!").sentiment
+'positive'
+"""
+
+import pkgutil
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, overload
+
+from moodwire.errors import MoodwireError
+
+if TYPE_CHECKING:
+    from moodwire.messages.posts import PostScore
+    from moodwire.posts.model import PostModel
+    from moodwire.qa.model import QAModel
+    from moodwire.users.model import UserGraph
+
+__all__ = ["MoodwireError", "PostModel", "QAModel", "UserGraph", "score"]
+
+# The models are imported on first use, since numba takes longer to load than `moodwire --help` should.
+_HOMES = {"PostModel": "posts", "QAModel": "qa", "UserGraph": "users"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}.model:{name}")
+
+
+@overload
+def score(texts: str) -> "PostScore": ...  # type: ignore[overload-overlap]
+@overload
+def score(texts: Iterable[str]) -> "list[PostScore]": ...
+def score(texts: str | Iterable[str]) -> "PostScore | list[PostScore]":
+    """Score a text, or each of several, with the starter model."""
+    from moodwire.posts.model import PostModel
+
+    return PostModel.starter().score(texts)

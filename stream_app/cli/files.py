@@ -70,13 +70,15 @@ class Inputs:
 
     def entries(self, record_type: type[R]) -> list[Entry[R]]:
         """All the usable records at once."""
+        return [entry for _, entries in self.read(record_type) for entry in entries]
+
+    def read(self, record_type: type[R]) -> Iterator[tuple[FileBatch, list[Entry[R]]]]:
+        """Each batch with its usable records. The others are reported."""
         read = Reader(record_type)
-        entries = []
         for batch in self.batches():
-            usable, refusals = read(batch)
+            entries, refusals = read(batch)
             self.refuse(batch, refusals)
-            entries += usable
-        return entries
+            yield batch, entries
 
     def print_results(self, pipeline: Pipeline) -> None:
         """Stream the records through a pipeline to stdout. A tombstone is printed as a deletion."""
@@ -121,7 +123,7 @@ class Inputs:
 
 
 def _lines(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """Whole lines. One past the limit is cut a little beyond it: it will be refused, so is never held whole."""
+    """Whole lines. One that is past the limit will be refused, so only its start is held."""
     rest = b""
     for block in blocks:
         lines = block.split(b"\n")

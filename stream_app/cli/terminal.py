@@ -34,7 +34,7 @@ def announce_compiling() -> None:
     """Say so, once, if a kernel is not in numba's cache and has to be compiled."""
     from numba.core import event
 
-    class Announcer(event.Listener):  # type: ignore[misc]
+    class Announcer(event.Listener):
         announced = False
 
         def on_start(self, event: object) -> None:
@@ -45,13 +45,13 @@ def announce_compiling() -> None:
         def on_end(self, event: object) -> None:
             pass
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(wanted: bool = True) -> Iterator[Progress]:
     """A bar for each stage that is reported, if stderr is a terminal. A total of 0 is an unknown one."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield silent
         return
     from rich import progress

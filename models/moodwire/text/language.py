@@ -8,7 +8,7 @@ Nothing here is particular to English, so a model reads whatever it was trained 
 
 import numpy as np
 
-from moodwire.kernels import Bytes, CodePoints, Floats, Ints, Longs, inline, kernel
+from moodwire.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
 from moodwire.text.scanner import CHARACTER, EMOTICON, HASHTAG, WORD
 from moodwire.text.tokens import CAPITALISED, SHOUTED, Spellings, Tokens
 
@@ -18,10 +18,10 @@ OK, EMPTY, UNREADABLE = range(3)
 _SLOTS = 1 << 19
 _SMOOTHING = 5.0
 _BORROWED = 0.05
-_STRANGEST = -3.0
+_STRANGEST = -4.0
 _UNKNOWN_SCRIPT = -6.0
 # Names and hashtags are strange in any language, and a word of an unspaced script has several characters.
-_NAME_WEIGHT, _CHARACTER_WEIGHT = 0.4, 0.6
+_NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.6
 _THRESHOLD = -3.0
 
 
@@ -79,7 +79,7 @@ def _word_evidence(
             counts[_slot(first, second, 0)] + _SMOOTHING
         )
         ours *= after_two
-        foreign *= 0.5 * alone + 0.5 * after_one
+        foreign *= 0.35 * alone + 0.35 * after_one + 0.3 * after_two
         strange += alone < 2e-5 or counts[_slot(0, 0, third)] == 0
         first, second = second, third
     if share == 0 and 2 * strange > end - start:
@@ -90,7 +90,7 @@ def _word_evidence(
 
 @kernel
 def _known_evidence(
-    bounds: Ints, letters: CodePoints, shares: Floats, unseen: float, counts: Floats
+    bounds: Ints, letters: CodePoints, shares: Doubles, unseen: float, counts: Floats
 ) -> Floats:
     evidence = np.empty(len(shares), np.float32)
     for word, share in enumerate(shares):

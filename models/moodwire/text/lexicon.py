@@ -54,7 +54,7 @@ class Lexicon:
 
     @classmethod
     def from_vader(cls) -> "Lexicon":
-        from vaderSentiment import vaderSentiment as vader
+        from vaderSentiment import vaderSentiment as vader  # noqa: N813
 
         entries = {
             word: (valence, PLAIN) for word, valence in vader.SentimentIntensityAnalyzer().lexicon.items()

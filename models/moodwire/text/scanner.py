@@ -42,7 +42,7 @@ def scan(letter_bounds: Ints, codes: CodePoints, sorts: Bytes) -> tuple[Ints, By
     )
     count = 0
     for text in range(len(letter_bounds) - 1):
-        at = hashtag_end = no_link_until = np.int64(letter_bounds[text])
+        at = hashtag_end = no_link_until = int(letter_bounds[text])
         while at < letter_bounds[text + 1]:
             sort = sorts[at]
             if sort == SPACE:
@@ -103,7 +103,7 @@ def _run_end(sorts: Bytes, at: int) -> int:
 
 @inline
 def _part_end(sorts: Bytes, start: int) -> int:
-    """The end of a hashtag's next word: #WorstServiceEver, #NYCMarathon and #top10 part where case changes."""
+    """The end of a hashtag's next word, as capitals and digits show it: #WorstEver, #NYCMarathon, #top10."""
     end = start + 1
     while sorts[end] <= MARK and (sorts[end] == DIGIT) == (sorts[start] == DIGIT):
         if sorts[end] == CAPITAL and (sorts[end - 1] == LETTER or sorts[end + 1] == LETTER):
@@ -141,7 +141,7 @@ def _word(codes: CodePoints, sorts: Bytes, start: int, end: int) -> tuple[int, i
 
 @inline
 def _name_end(codes: CodePoints, sorts: Bytes, end: int) -> int:
-    """The end of a handle's name, with its server if it has one: @ada_l.example.social, @ada@example.social."""
+    """The end of a handle, with its server if it has one: @ada_l.example.social, @ada@example.social."""
     while (
         sorts[end] <= MARK
         or codes[end] == ord("_")

@@ -45,11 +45,11 @@ class Spellings(NamedTuple):
         return _hashes(self.bounds, self.letters)
 
     def grams(self, which: Ints) -> tuple[Ints, Hashes]:
-        """The character 3- to 5-grams of the chosen words, edges included: bounds for each word, and hashes."""
+        """The chosen words' character 3- to 5-grams, edges included: each word's bounds, and hashes."""
         return _grams(self.bounds, self.letters, which)
 
     def shortenings(self, which: Ints) -> Hashes:
-        """For each chosen word a row of hashes, with each choice of its first three doubled letters made single."""
+        """For each chosen word, the hashes of all ways to make its first three double letters single."""
         return _shortenings(self.bounds, self.letters, which)
 
 

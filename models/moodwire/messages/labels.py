@@ -1,0 +1,73 @@
+"""Labels: what readers said of a post, and the one input that carries all three kinds of label."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from moodwire.errors import BadRecordError
+from moodwire.messages.fields import Id, Name, Record
+from moodwire.messages.posts import SENTIMENTS, Writing
+
+Votes = Name | list[Name] | dict[Name, Annotated[float, Meta(ge=0, le=1e15)]]
+"""A name, a list of names, or names with readers' votes."""
+
+
+class PostLabel(Writing, kw_only=True, gc=False):
+    """A post's text with its sentiment, its emotions or both. Different annotators' labels add up."""
+
+    sentiment: Votes | None = None
+    emotions: Votes | None = None
+    annotator: Id | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.deleted or tally(self.sentiment) or tally(self.emotions)):
+            raise BadRecordError("a post's label needs a sentiment or emotions")
+        if not tally(self.sentiment).keys() <= set(SENTIMENTS):
+            raise BadRecordError("sentiment: must be positive, neutral or negative")
+
+
+def tally(votes: Votes | None) -> dict[str, float]:
+    """The votes for each name that has any. Case and the spaces around a name count for nothing.
+
+    >>> tally(["Joy", " joy", "fear", ""])
+    {'joy': 2.0, 'fear': 1.0}
+    """
+    given = votes if isinstance(votes, dict) else Counter([votes] if isinstance(votes, str) else votes)
+    counted: dict[str, float] = {}
+    for name, count in given.items():
+        if count and (plain := name.strip().lower()):
+            counted[plain] = counted.get(plain, 0.0) + count
+    return counted
+
+
+class Label(Record, kw_only=True, gc=False):
+    """A label of any kind: for Q&A if it has an answer, for a post if it has text, and else for a user."""
+
+    text: Any = None
+    question: Any = None
+    answer: Any = None
+    format: Any = None
+    subject: Any = None
+    sentiment: Any = None
+    emotions: Any = None
+    sentences: Any = None
+    keywords: Any = None
+    annotator: Any = None
+
+    def __post_init__(self) -> None:
+        self.specific()
+
+    def specific(self) -> Record:
+        """The label as its own kind."""
+        from moodwire.messages.qa import QALabel
+        from moodwire.messages.users import UserLabel
+
+        kind = QALabel if self.answer is not None else PostLabel if self.text is not None else UserLabel
+        given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+        return msgspec.convert(given, kind)
+
+    def identity(self) -> tuple[object, ...]:
+        return self.specific().identity()

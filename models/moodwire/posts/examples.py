@@ -1,0 +1,108 @@
+"""Labelled posts as arrays: each post once, with its readers' vote shares."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from moodwire.errors import MoodwireError
+from moodwire.kernels import Floats, Longs
+from moodwire.measures import ratio
+from moodwire.messages.labels import PostLabel, tally
+from moodwire.messages.posts import SENTIMENTS
+from moodwire.messages.reading import Entry, from_python, precedence
+
+MAX_EMOTIONS = 64
+
+Labels = Iterable[PostLabel | Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One head's labels. A row of `shares` sums to 1, or to 0 where the post has no such label."""
+
+    names: tuple[str, ...]
+    shares: Floats
+    importance: Floats
+
+    @classmethod
+    def of(cls, tallies: Sequence[Mapping[str, float]], names: Sequence[str]) -> "Votes":
+        place = {name: column for column, name in enumerate(names)}
+        counts = np.zeros((len(tallies), len(names)))
+        for row, votes in enumerate(tallies):
+            for name, count in votes.items():
+                counts[row, place[name]] = count
+        shares = ratio(counts, counts.sum(axis=1, keepdims=True)).astype(np.float32)
+        return cls(tuple(names), shares, np.ones(len(tallies), np.float32))
+
+    def labelled(self) -> Longs:
+        return np.flatnonzero(self.shares.any(axis=1))
+
+    def take(self, rows: Longs) -> "Votes":
+        return Votes(self.names, self.shares[rows], self.importance[rows])
+
+
+@dataclass(frozen=True)
+class Examples:
+    ids: list[str]
+    texts: list[str]
+    sentiment: Votes
+    emotions: Votes
+
+    @classmethod
+    def of(cls, labels: "Labels | Examples") -> "Examples":
+        """From a library caller's labels, each shaped like a label message."""
+        return labels if isinstance(labels, Examples) else cls.from_entries(from_python(PostLabel, labels))
+
+    @classmethod
+    def from_entries(cls, entries: Iterable[Entry[PostLabel]]) -> "Examples":
+        """Add up the current labels of each post."""
+        posts = current_labels(entries)
+        sentiments = [_sum(tally(label.sentiment) for label in labels) for labels in posts.values()]
+        emotions = [_sum(tally(label.emotions) for label in labels) for labels in posts.values()]
+        names = sorted(set().union(*emotions))
+        if len(names) > MAX_EMOTIONS:
+            raise MoodwireError(f"the labels name {len(names):,} emotions, and the limit is {MAX_EMOTIONS}")
+        texts = [labels[-1].text or "" for labels in posts.values()]
+        return cls(list(posts), texts, Votes.of(sentiments, SENTIMENTS), Votes.of(emotions, names))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Longs) -> "Examples":
+        ids, texts = ([column[row] for row in rows.tolist()] for column in (self.ids, self.texts))
+        return Examples(ids, texts, self.sentiment.take(rows), self.emotions.take(rows))
+
+
+def current_labels(entries: Iterable[Entry[PostLabel]]) -> dict[str, list[PostLabel]]:
+    """For each post, each annotator's latest label, oldest first.
+
+    A deletion that names an annotator takes back that one's label, and one that names none takes back all.
+    """
+    histories = defaultdict(list)
+    for entry in entries:
+        histories[entry.id].append(entry)
+    posts = {}
+    for id, history in histories.items():
+        labels: dict[str, PostLabel] = {}
+        for entry in sorted(history, key=precedence) if len(history) > 1 else history:
+            named = entry.record and entry.record.annotator
+            annotator = "" if named is None else str(named)
+            labels.pop(annotator, None)
+            if entry.record and not entry.deleted:
+                labels[annotator] = entry.record
+            elif not annotator:
+                labels.clear()
+        if labels:
+            posts[id] = list(labels.values())
+    return posts
+
+
+def _sum(tallies: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: dict[str, float] = defaultdict(float)
+    for votes in tallies:
+        for name, count in votes.items():
+            total[name] += count
+    return total

@@ -1,0 +1,128 @@
+"""The posts model: text in; sentiment, emotions and topics out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, overload
+
+import msgspec
+
+from moodwire.emotions.model import Heads
+from moodwire.errors import BadRecordError, UsageError
+from moodwire.messages.fields import MAX_TEXT_LENGTH
+from moodwire.messages.posts import PostScore
+from moodwire.messages.reading import cause_of
+from moodwire.posts.evaluation import Evaluation, evaluate
+from moodwire.posts.examples import Examples, Labels
+from moodwire.posts.options import TrainingOptions
+from moodwire.posts.reader import TextReader, chunks
+from moodwire.posts.rendering import Renderer
+from moodwire.posts.scores import Scores
+from moodwire.progress import Progress, silent
+from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.text.tokens import Tokens, tokenize
+from moodwire.topics.model import Topic
+
+KIND, FORMAT = "posts", 1
+
+_decode_score = msgspec.json.Decoder(PostScore).decode
+
+
+@dataclass(frozen=True, repr=False)
+class PostModel:
+    """A model is made from its stored form, so a new one scores exactly as it will once loaded.
+
+    >>> PostModel.starter().score("The new battery is superb!").sentiment
+    'positive'
+    """
+
+    stored: Stored
+    reader: TextReader
+    heads: Heads
+
+    @classmethod
+    def of(cls, stored: Stored) -> "PostModel":
+        stored.expect(KIND, FORMAT)
+        return cls(
+            stored, TextReader.from_arrays(stored.arrays), Heads.from_stored(stored.details, stored.arrays)
+        )
+
+    @classmethod
+    def load(cls, folder: Folder) -> "PostModel":
+        return cls.of(Stored.load(folder, KIND, FORMAT))
+
+    @staticmethod
+    @cache
+    def starter() -> "PostModel":
+        """The English model that comes with the package."""
+        return PostModel.load(STARTERS / KIND)
+
+    @classmethod
+    def train(
+        cls,
+        labels: Labels | Examples,
+        *,
+        unlabelled: Iterable[str] = (),
+        progress: Progress = silent,
+        **options: Any,
+    ) -> "PostModel":
+        """Train on labels shaped like label messages. The options are the fields of `TrainingOptions`.
+
+        Words and topics are learned from the `unlabelled` texts too.
+        """
+        from moodwire.posts.training import train
+
+        try:
+            checked = msgspec.convert(options, TrainingOptions)
+        except msgspec.ValidationError as error:
+            raise UsageError(cause_of(error)) from None
+        reader, heads, details = train(Examples.of(labels), list(unlabelled), checked, progress)
+        return cls.of(Stored(KIND, FORMAT, heads.details() | details, reader.arrays() | heads.arrays()))
+
+    def save(self, folder: Folder) -> None:
+        self.stored.save(folder)
+
+    def __repr__(self) -> str:
+        return f"<PostModel {self.version}>"
+
+    @property
+    def version(self) -> str:
+        return self.stored.version
+
+    @property
+    def topics(self) -> list[Topic]:
+        return self.reader.topics.topics
+
+    @overload
+    def score(self, texts: str) -> PostScore: ...  # type: ignore[overload-overlap]
+    @overload
+    def score(self, texts: Iterable[str]) -> list[PostScore]: ...
+    def score(self, texts: str | Iterable[str]) -> PostScore | list[PostScore]:
+        """The score of one text, or a list with the score of each, just as the worker would give them."""
+        if isinstance(texts, str):
+            return self.score([texts])[0]
+        checked = list(texts)
+        for place, text in enumerate(checked):
+            if not isinstance(text, str):
+                raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")
+            if len(text) > MAX_TEXT_LENGTH:
+                raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
+        return list(map(_decode_score, self.render(b"{}\n" * len(checked), self.predict(checked))))
+
+    def evaluate(self, labels: Labels | Examples) -> Evaluation:
+        """How well the model agrees with labels shaped like label messages."""
+        examples = Examples.of(labels)
+        return evaluate(examples, self.predict(examples.texts), self.heads)
+
+    def predict(self, texts: Sequence[str]) -> Scores:
+        """The texts' scores as arrays."""
+        return Scores.joined([self.predict_tokens(tokenize(chunk)) for chunk in chunks(texts)])
+
+    def predict_tokens(self, tokens: Tokens) -> Scores:
+        reading = self.reader.read(tokens)
+        statuses = self.reader.vocabulary.language.statuses(tokens, reading.rows)
+        return Scores(statuses, *self.heads.predict(reading), reading.mix.strongest, reading.mix.weights)
+
+    @cached_property
+    def render(self) -> Renderer:
+        return Renderer(self.version, self.heads.sentiments, self.heads.emotions, self.topics)

@@ -1,0 +1,128 @@
+"""From a batch of post messages to their results. The worker and `moodwire score` both run this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+
+from moodwire.messages.batch import Batch, Results
+from moodwire.messages.kept import Keeper
+from moodwire.messages.posts import Post, PostHeading
+from moodwire.messages.reading import Entry, Reader
+from moodwire.messages.subjects import SubjectRule
+from moodwire.posts.model import PostModel
+from moodwire.posts.reader import chunks
+from moodwire.posts.scores import Scores
+from moodwire.posts.subjects import SubjectFinder
+from moodwire.text.tokens import tokenize
+
+Subjects = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScoredPosts(Results):
+    """Results, and what lies behind them. `scores`, `subjects` and `evidence` run beside `posts`.
+
+    `subjects` are those that a result lists. `evidence` leaves out those found by rules when there are
+    several, since the post may praise one at another's cost. `skipped` are the posts with no subject, if
+    the pipeline was told to skip them.
+    """
+
+    posts: Sequence[Entry[Post]]
+    deletions: Sequence[Entry[Post]]
+    skipped: Sequence[Entry[Post]]
+    scores: Scores
+    subjects: Sequence[Subjects]
+    evidence: Sequence[Subjects]
+    model: PostModel
+
+
+class PostPipeline:
+    """`keep` names the input fields to copy into results. `model` may be replaced between batches."""
+
+    def __init__(
+        self,
+        model: PostModel,
+        keep: Sequence[str] = (),
+        subjects: Mapping[str, SubjectRule] | None = None,
+        skip_without_subject: bool = False,
+    ) -> None:
+        self.model = model
+        self._read = Reader(Post)
+        self._keep = Keeper(keep) if keep else None
+        self._find_subjects = SubjectFinder(subjects) if subjects else None
+        self._skip_without_subject = skip_without_subject
+        self._encode_lines = msgspec.json.Encoder().encode_lines
+
+    def __call__(self, batch: Batch) -> ScoredPosts:
+        model = self.model
+        entries, refusals = self._read(batch)
+        posts, texts, own, deletions = _sort_out(entries)
+        scores, found = self._score(model, texts)
+        subjects = evidence = own
+        if found:
+            subjects = [
+                _union(given, more) if given else more for given, more in zip(own, found, strict=True)
+            ]
+            evidence = [
+                given if len(more) > 1 else both
+                for given, more, both in zip(own, found, subjects, strict=True)
+            ]
+        skipped = []
+        if self._skip_without_subject:
+            skipped = [post for post, names in zip(posts, subjects, strict=True) if not names]
+            rows = [row for row, names in enumerate(subjects) if names]
+            posts, scores = [posts[row] for row in rows], scores.take(rows)
+            subjects, evidence = [subjects[row] for row in rows], [evidence[row] for row in rows]
+
+        values: Sequence[bytes | None] = model.render(self._headings(batch, posts, subjects), scores)
+        answered = posts
+        if deletions:
+            value_of = {post.source: value for post, value in zip(posts, values, strict=True)}
+            answered = sorted([*posts, *deletions], key=lambda entry: entry.source)
+            values = [value_of.get(entry.source) for entry in answered]
+        keys, sources = [entry.id for entry in answered], [entry.source for entry in answered]
+        return ScoredPosts(
+            keys, values, sources, refusals, posts, deletions, skipped, scores, subjects, evidence, model
+        )
+
+    def _score(self, model: PostModel, texts: Sequence[str]) -> tuple[Scores, list[Subjects]]:
+        parts, found = [], []
+        for chunk in chunks(texts):
+            tokens = tokenize(chunk)
+            if self._find_subjects:
+                found += self._find_subjects(chunk, tokens)
+            parts.append(model.predict_tokens(tokens))
+        return Scores.joined(parts), found
+
+    def _headings(self, batch: Batch, posts: Sequence[Entry[Post]], subjects: Sequence[Subjects]) -> bytes:
+        moment = datetime.fromtimestamp
+        headings = [
+            PostHeading(post.id, post.user, moment(post.time, UTC), names)
+            for post, names in zip(posts, subjects, strict=True)
+        ]
+        if self._keep:
+            for post, heading in zip(posts, headings, strict=True):
+                heading.kept = self._keep(batch.values[post.source] or b"")
+        return self._encode_lines(headings)
+
+
+def _sort_out(
+    entries: Sequence[Entry[Post]],
+) -> tuple[list[Entry[Post]], list[str], list[Subjects], list[Entry[Post]]]:
+    """The posts with their texts and their own subjects, and the deletions."""
+    posts, texts, subjects, deletions = [], [], [], []
+    for entry in entries:
+        post = entry.record
+        if post is None or entry.deleted:
+            deletions.append(entry)
+        else:
+            posts.append(entry)
+            texts.append(post.text or "")
+            subjects.append(_union(post.subjects, ()) if post.subjects else ())
+    return posts, texts, subjects, deletions
+
+
+def _union(first: Subjects, second: Subjects) -> Subjects:
+    return tuple(dict.fromkeys(filter(None, first + second)))

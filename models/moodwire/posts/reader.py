@@ -1,0 +1,48 @@
+"""The part of a posts model that needs no labels: its words, its lexicon and its topics."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.emotions.features import Reading
+from moodwire.text.lexicon import Lexicon
+from moodwire.text.tokens import Tokens
+from moodwire.text.vocabulary import Vocabulary
+from moodwire.topics.model import TopicModel
+
+# The working arrays of this much text stay in the processor's cache, and bound the memory of any batch.
+_CHUNK_CHARACTERS = 150_000
+_CHARACTERS_PER_RESULT = 20
+
+
+@dataclass(frozen=True)
+class TextReader:
+    vocabulary: Vocabulary
+    lexicon: Lexicon
+    topics: TopicModel
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "TextReader":
+        vocabulary = Vocabulary.from_arrays(arrays)
+        return cls(vocabulary, Lexicon.from_arrays(arrays), TopicModel.from_arrays(arrays, vocabulary))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self.vocabulary.arrays() | self.lexicon.arrays() | self.topics.arrays()
+
+    def read(self, tokens: Tokens) -> Reading:
+        rows = self.vocabulary.find(tokens)
+        return Reading(tokens, rows, self.lexicon.read(tokens), self.topics.infer(tokens, rows))
+
+
+def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The texts in runs that are quick to read at once. There is always at least one run."""
+    if sum(map(len, texts)) + _CHARACTERS_PER_RESULT * len(texts) <= _CHUNK_CHARACTERS:
+        yield texts
+        return
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + _CHARACTERS_PER_RESULT
+    cuts = np.flatnonzero(np.diff(sizes.cumsum() // _CHUNK_CHARACTERS)) + 1
+    for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True):
+        yield texts[start:end]

@@ -1,0 +1,187 @@
+"""A trained biterm topic model: its topics, and the topics of new texts."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.kernels import Floats, Ints, vector_kernel
+from moodwire.progress import Progress, silent
+from moodwire.text.tokens import Tokens
+from moodwire.text.vocabulary import Vocabulary
+from moodwire.topics import gibbs
+from moodwire.topics.biterms import Contents, biterms, contents, topic_words
+
+STRONGEST = 3
+"""How many topics a result names, at most."""
+
+_FAINTEST = 0.05
+# Training takes a random sample of the biterms beyond this, which bounds its time.
+_MOST_BITERMS = 3_000_000
+
+
+class Topic(msgspec.Struct, frozen=True):
+    """`share` is the topic's part of the training texts, and `words` its ten likeliest."""
+
+    id: int
+    name: str
+    share: float
+    words: list[str]
+
+
+class TopicMix(NamedTuple):
+    """For each text: every topic's share, the count of biterms, and the strongest topics with their shares.
+
+    `strongest` holds the topics' places among the columns, and -1 where a text has no more.
+    """
+
+    shares: Floats
+    biterms: Ints
+    strongest: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class TopicModel:
+    """`rows` are the topic words' rows in the vocabulary. A topic is a column of `word_topic_counts`."""
+
+    vocabulary: Vocabulary
+    rows: Ints
+    word_topic_counts: Ints
+    ids: Ints
+    window: int
+
+    @classmethod
+    def train(
+        cls,
+        vocabulary: Vocabulary,
+        tokens: Tokens,
+        rows: Ints,
+        *,
+        topics: int,
+        window: int,
+        sweeps: int,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+    ) -> "TopicModel":
+        """Learn topics from any texts, labelled or not. A topic that ends up with no biterm is dropped."""
+        chosen = topic_words(vocabulary, tokens, rows) if topics else np.zeros(0, np.int32)
+        pairs = biterms(Contents(*contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen))), window)
+        if len(pairs) > _MOST_BITERMS:
+            pairs = pairs[np.sort(rng.choice(len(pairs), _MOST_BITERMS, replace=False))]
+        counts = np.zeros((len(chosen), topics), np.float32)
+        if len(pairs):
+            sampler = gibbs.sweeps(pairs, rng.integers(topics, size=len(pairs), dtype=np.int32), counts, rng)
+            for sweep in range(sweeps):
+                counts = next(sampler)
+                progress("topics", sweep + 1, sweeps)
+        sizes, used = counts.sum(axis=0), counts.any(axis=1)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        ids = np.arange(len(order), dtype=np.int32)
+        return cls(
+            vocabulary, chosen[used], np.ascontiguousarray(counts[used][:, order], np.int32), ids, window
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> "TopicModel":
+        window = int(arrays["topics.window"][0])
+        return cls(vocabulary, arrays["topics.rows"], arrays["topics.counts"], arrays["topics.ids"], window)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {
+            "topics.rows": self.rows,
+            "topics.counts": self.word_topic_counts,
+            "topics.ids": self.ids,
+            "topics.window": np.array([self.window]),
+        }
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def infer(self, tokens: Tokens, rows: Ints) -> TopicMix:
+        """P(topic | text), the mean of P(topic | biterm) over the text's biterms."""
+        word_of_row, topic_shares, word_given_topic = self._inference
+        bounds, words = contents(tokens.bounds, rows, word_of_row)
+        return TopicMix(*_infer(bounds, words, self.window, topic_shares, word_given_topic))
+
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """Each topic, in the order of the columns, named by its three likeliest words."""
+        sizes = self.word_topic_counts.sum(axis=0)
+        described = []
+        for id, counts, size in zip(self.ids.tolist(), self.word_topic_counts.T, sizes.tolist(), strict=True):
+            used = np.flatnonzero(counts)
+            top = self.rows[used[np.argsort(-counts[used], kind="stable")[:10]]]
+            words = [unicodedata.normalize("NFC", self.vocabulary.words[row]) for row in top]
+            described.append(Topic(id, " ".join(words[:3]), round(size / int(sizes.sum()), 4), words))
+        return described
+
+    @cached_property
+    def _inference(self) -> tuple[Ints, Floats, Floats]:
+        counts = self.word_topic_counts
+        sizes = counts.sum(axis=0)
+        topic_shares = sizes / 2 + gibbs.alpha(max(len(self), 1))
+        word_given_topic = (counts + gibbs.BETA) / (sizes + len(counts) * gibbs.BETA)
+        return (
+            _word_of_row(self.vocabulary, self.rows),
+            (topic_shares / topic_shares.sum()).astype(np.float32),
+            word_given_topic.astype(np.float32),
+        )
+
+
+def _word_of_row(vocabulary: Vocabulary, rows: Ints) -> Ints:
+    words = np.full(len(vocabulary) + 1, -1, np.int32)
+    words[rows] = np.arange(len(rows))
+    return words
+
+
+@vector_kernel
+def _infer(
+    bounds: Ints, words: Ints, window: int, topic_shares: Floats, word_given_topic: Floats
+) -> tuple[Floats, Ints, Ints, Floats]:
+    texts, topics = len(bounds) - 1, len(topic_shares)
+    shares, biterms = np.zeros((texts, topics), np.float32), np.zeros(texts, np.int32)
+    strongest, weights = np.full((texts, STRONGEST), -1, np.int32), np.zeros((texts, STRONGEST), np.float32)
+    joint = np.empty(topics, np.float32)
+    for text in range(texts):
+        start, end = bounds[text], bounds[text + 1]
+        for left in range(start, end):
+            for right in range(left + 1, min(left + window, end)):
+                first, second = np.uint32(words[left]), np.uint32(words[right])
+                if first == second:
+                    continue
+                total = np.float32(0)
+                for topic in range(topics):
+                    joint[topic] = (
+                        topic_shares[topic] * word_given_topic[first, topic] * word_given_topic[second, topic]
+                    )
+                    total += joint[topic]
+                for topic in range(topics):
+                    shares[text, topic] += joint[topic] / total
+                biterms[text] += 1
+        if start == end:
+            continue
+        if biterms[text] == 0:
+            # One word alone has no biterm, so it speaks for itself.
+            biterms[text] = 1
+            for topic in range(topics):
+                shares[text, topic] = topic_shares[topic] * word_given_topic[words[start], topic]
+        total = np.float32(0)
+        for topic in range(topics):
+            total += shares[text, topic]
+        for topic in range(topics):
+            shares[text, topic] /= total
+        for topic in range(topics):
+            if shares[text, topic] < _FAINTEST:
+                continue
+            candidate, weight = topic, shares[text, topic]
+            for rank in range(STRONGEST):
+                if weight > weights[text, rank]:
+                    strongest[text, rank], candidate = candidate, strongest[text, rank]
+                    weights[text, rank], weight = weight, weights[text, rank]
+    return shares, biterms, strongest, weights

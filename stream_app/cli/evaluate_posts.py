@@ -1,0 +1,100 @@
+"""`moodwire evaluate posts`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+import numpy as np
+
+from moodwire.errors import MoodwireError
+from moodwire.messages.kept import Keeper
+from moodwire.messages.labels import PostLabel
+from moodwire.messages.reading import Entry
+from moodwire.posts.evaluation import Evaluation, HeadEvaluation, evaluate
+from moodwire.posts.examples import Examples
+from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.options import json_option, model_option
+from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
+from stream_app.pipelines import post_model
+from stream_app.settings import Settings, with_settings
+
+_MEASURES = {
+    "posts": "posts",
+    "unread": "unread",
+    "accuracy": "accuracy (Acc@1)",
+    "macro_f1": "macro-F1",
+    "map": "MAP",
+    "pearson": "Pearson",
+    "calibration_error": "calibration error",
+}
+
+
+@click.command("posts")
+@files_argument
+@model_option
+@click.option("--by", metavar="FIELD", help="Also give the figures for each value of this field.")
+@json_option
+@with_settings()
+def command(
+    files: tuple[str, ...], model: Path | None, by: str | None, as_json: bool, settings: Settings
+) -> None:
+    """Measure a model against the post labels in FILEs. A post that it cannot read counts as a miss."""
+    announce_compiling()
+    chosen = post_model(settings, model)
+    with progress_bars() as progress:
+        inputs = Inputs(files, progress)
+        labels, group_of = _read(inputs, by)
+        examples = Examples.from_entries(labels)
+        scores = chosen.predict(examples.texts)
+    whole = evaluate(examples, scores, chosen.heads)
+    if not (whole.sentiment or whole.emotions):
+        raise MoodwireError("the labels and the model have neither sentiment nor emotions in common")
+    members = defaultdict(list)
+    for row, id in enumerate(examples.ids if by else []):
+        members[group_of[id]].append(row)
+    groups = {
+        group: evaluate(examples.take(np.array(rows)), scores.take(rows), chosen.heads)
+        for group, rows in sorted(members.items())
+    }
+    if as_json:
+        print_json(
+            {"model": chosen.version, **msgspec.structs.asdict(whole), **({"by": groups} if by else {})}
+        )
+    else:
+        for head in ("sentiment", "emotions"):
+            if getattr(whole, head):
+                _print_head(f"{head}, by {chosen.version}", head, whole, by or "", groups)
+    inputs.finish()
+
+
+def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[str, str]]:
+    """The labels, and each id's value of the field."""
+    labels, group_of = [], {}
+    keep = Keeper([by] if by else [])
+    for batch, entries in inputs.read(PostLabel):
+        labels += entries
+        for entry in entries if by else []:
+            value: Any = msgspec.json.decode(keep(batch.values[entry.source] or b"")).get(by, "(none)")
+            group_of[entry.id] = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return labels, group_of
+
+
+def _print_head(title: str, head: str, whole: Evaluation, by: str, groups: dict[str, Evaluation]) -> None:
+    parts = [(name, getattr(part, head)) for name, part in [("all", whole), *groups.items()]]
+    rows = [[name, *(getattr(part, field) for field in _MEASURES)] for name, part in parts if part]
+    print_table(title, [by, *_MEASURES.values()], rows)
+    figures: HeadEvaluation = getattr(whole, head)
+    answers = [*figures.classes, "unread"]
+    rows = [
+        [
+            name,
+            scores.precision,
+            scores.recall,
+            scores.f1,
+            *(figures.confusion[name][answer] for answer in answers),
+        ]
+        for name, scores in figures.classes.items()
+    ]
+    print_table("", ["label", "precision", "recall", "F1", *(f"→ {answer}" for answer in answers)], rows)

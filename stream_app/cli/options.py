@@ -1,0 +1,57 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import msgspec
+from msgspec import inspect
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+model_option = click.option(
+    "--model",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The model's folder. By default, the starter.",
+)
+out_option = click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    metavar="DIR",
+    help="The folder to write the model to.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+
+
+def options_of(struct: type[msgspec.Struct]) -> Callable[[Command], Command]:
+    """An option for each field of a struct whose fields are described numbers or choices."""
+
+    def decorate(command: Command) -> Command:
+        described = inspect.type_info(struct)
+        assert isinstance(described, inspect.StructType)
+        for field in reversed(described.fields):
+            assert isinstance(field.type, inspect.Metadata)
+            help = (field.type.extra_json_schema or {})["description"]
+            flag = f"--{field.name.replace('_', '-')}"
+            command = click.option(flag, type=_click_type(field.type.type), default=field.default, help=help)(
+                command
+            )
+        return command
+
+    return decorate
+
+
+def _click_type(kind: inspect.Type) -> Any:
+    match kind:
+        case inspect.UnionType(types=(first, inspect.NoneType())):
+            return _click_type(first)
+        case inspect.LiteralType(values=values):
+            return click.Choice(values)
+        case inspect.IntType(ge=least, le=most):
+            return click.IntRange(least, most)
+        case inspect.FloatType():
+            return float
+    raise TypeError(f"no option for {kind}")

@@ -1,0 +1,24 @@
+"""`moodwire topics`."""
+
+from pathlib import Path
+
+import click
+
+from stream_app.cli.options import json_option, model_option
+from stream_app.cli.terminal import print_json, print_table
+from stream_app.pipelines import post_model
+from stream_app.settings import Settings, with_settings
+
+
+@click.command("topics")
+@model_option
+@json_option
+@with_settings()
+def command(model: Path | None, as_json: bool, settings: Settings) -> None:
+    """List each topic's id, its share of the training posts, and its top words, largest first."""
+    topics = sorted(post_model(settings, model).topics, key=lambda topic: -topic.share)
+    if as_json:
+        for topic in topics:
+            print_json(topic)
+    else:
+        print_table("", ["id", "share", "words"], [(t.id, t.share, " ".join(t.words)) for t in topics])

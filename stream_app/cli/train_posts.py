@@ -1,0 +1,41 @@
+"""`moodwire train posts`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moodwire.messages.labels import PostLabel
+from moodwire.messages.posts import Post
+from moodwire.messages.reading import latest
+from moodwire.posts.examples import Examples
+from moodwire.posts.model import PostModel
+from moodwire.posts.options import TrainingOptions
+from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.options import options_of, out_option
+from stream_app.cli.terminal import announce_compiling, progress_bars, say
+
+
+@click.command("posts")
+@files_argument
+@out_option
+@click.option("--unlabelled", multiple=True, metavar="FILE", help="Posts that teach words and topics only.")
+@options_of(TrainingOptions)
+def command(files: tuple[str, ...], out: Path, unlabelled: tuple[str, ...], **options: Any) -> None:
+    """Train topics, sentiment and emotions from the post labels in FILEs."""
+    announce_compiling()
+    with progress_bars() as progress:
+        inputs = Inputs(files, progress)
+        posts = Inputs(unlabelled, progress)
+        labels = inputs.entries(PostLabel)
+        examples = Examples.from_entries(labels)
+        texts = (
+            [post.record.text or "" for post in latest(posts.entries(Post)) if post.record]
+            if unlabelled
+            else []
+        )
+        model = PostModel.train(examples, unlabelled=texts, progress=progress, **options)
+    model.save(out)
+    say(f"Trained {model.version} on {len(labels):,} labels of {len(examples):,} posts. It is in {out}.")
+    inputs.refused += posts.refused
+    inputs.finish()
