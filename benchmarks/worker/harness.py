@@ -137,9 +137,7 @@ class Bench:
     async def _sender(self, topic: str) -> AsyncIterator[Sender]:
         limits = await ensure_topics(self.settings, [KafkaTopic(topic)])
         async with connected(new_producer(self.settings), self.settings) as producer:
-            sender = Sender(producer, limits)
-            await sender.deliver(topic, Messages([], []))  # So that nothing is compiled on the clock.
-            yield sender
+            yield Sender(producer, limits)
 
 
 @contextmanager

@@ -4,4 +4,5 @@ SCENES = (
     "stream_app.demo.throughput:Throughput",
     "stream_app.demo.posts:Mood",
     "stream_app.demo.posts:LatestPosts",
+    "stream_app.demo.users:Sides",
 )

@@ -1,6 +1,7 @@
 """Every Kafka client is made here, from one set of connection arguments."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -22,6 +23,9 @@ FETCH_BYTES = 1024 * 1024
 
 _CONNECT_SECONDS = 15
 _STOP_SECONDS = 3
+
+# Or Python would print aiokafka's line for each failed attempt, beside the one that `explain` gives.
+logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 
 def connection_arguments(settings: Settings) -> dict[str, Any]:

@@ -77,6 +77,9 @@ class Sender:
         self._producer = producer
         self._limits = limits
         self._turns = count()
+        partitions_for(
+            [b"key"], lengths_of([b"key"]), 1, 0
+        )  # Loads the kernel before any message waits for it.
 
     def room(self, topic: str) -> int:
         """The largest of `Messages.sizes` that can be sent. Compression may add to what will not shrink."""

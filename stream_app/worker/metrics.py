@@ -1,12 +1,40 @@
 """The metrics that every role has. A role defines those of its own in its own module."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from prometheus_client import REGISTRY, Counter, Gauge
-from prometheus_client.core import HistogramMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
+
+from moodwire.kernels import Longs
+
+
+class BatchCounter(Collector):
+    """A counter with one label, which counts a whole array at once."""
+
+    def __init__(self, name: str, documentation: str, label: str) -> None:
+        self._name, self._documentation, self._label = name, documentation, label
+        self._counts: dict[tuple[str, ...], Longs] = {}
+        REGISTRY.register(self)
+
+    def count(self, labels: Iterable[str], places: NDArray[np.integer[Any]]) -> None:
+        """Add one for each of `places`, which are places in `labels`."""
+        names = tuple(labels)
+        self._counts[names] = np.bincount(places, minlength=len(names)) + self._counts.get(names, 0)
+
+    def collect(self) -> Iterator[Metric]:
+        totals: defaultdict[str, int] = defaultdict(int)
+        for names, counts in self._counts.items():
+            for name, count in zip(names, counts.tolist(), strict=True):
+                totals[name] += count
+        family = CounterMetricFamily(self._name, self._documentation, labels=[self._label])
+        for name, total in totals.items():
+            family.add_metric([name], total)
+        yield family
 
 
 class BatchHistogram(Collector):
@@ -15,7 +43,7 @@ class BatchHistogram(Collector):
     def __init__(self, name: str, documentation: str, label: str, bounds: Sequence[float]) -> None:
         self._name, self._documentation, self._label = name, documentation, label
         self._bounds = np.array(bounds)
-        self._series: dict[str, tuple[np.ndarray, float]] = {}
+        self._series: dict[str, tuple[Longs, float]] = {}
         REGISTRY.register(self)
 
     def observe(self, label: str, values: ArrayLike) -> None:

@@ -48,6 +48,8 @@ async def _serve(roles: Sequence[Role], address: str, settings: Settings) -> Non
     await asyncio.gather(*(role.start() for role in roles))
     # Models and modules live for ever, so the collector need not walk them again.
     gc.freeze()
+    # By default it would also walk each batch's short-lived records several times.
+    gc.set_threshold(20_000)
     brokers = ",".join(settings[BOOTSTRAP_SERVERS])
     log.info(
         "Serving %s from Kafka at %s; metrics at %s/metrics",

@@ -7,6 +7,7 @@ changelog is still read a record at a time, as Faust's recovery expects.
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +61,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def on_thread_started(self) -> None:
         await super().on_thread_started()
         self.running = True
+
+    async def on_thread_stop(self) -> None:
+        # aiokafka lets this escape from a fetch that was waiting to retry, and the thread would then hang.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         settings, changelogs = self.app.settings, self.app.tables.changelog_topics

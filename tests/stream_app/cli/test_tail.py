@@ -1,0 +1,38 @@
+import json
+import select
+import signal
+import subprocess
+
+from stream_app.local.tether import tethered
+from stream_app.local.worker import MOODWIRE, without_settings
+
+
+def test_from_the_start_it_prints_results_and_deletions_up_to_the_count(kafka):
+    kafka.create("post-sentiment", partitions=1)
+    kafka.produce("post-sentiment", [{"id": "a"}, None, {"id": "c"}], keys=[b"a", b"b", b"c"])
+    done = kafka.cli("tail", "posts", "--from-start", "--count", 2)
+    assert done.returncode == 0
+    assert [json.loads(line) for line in done.stdout.splitlines()] == [
+        {"id": "a"},
+        {"id": "b", "deleted": True},
+    ]
+
+
+def test_by_default_it_prints_only_what_is_new_until_ctrl_c(kafka):
+    kafka.produce("user-sentiment", [{"user": "old"}], keys=[b'["acme","old"]'])
+    options = {
+        "env": without_settings() | kafka.environment,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
+    with tethered([*MOODWIRE, "tail", "users"], **options) as tail:
+
+        def has_printed():
+            kafka.produce("user-sentiment", [None], keys=[b'["acme","ada"]'])
+            return select.select([tail.stdout], [], [], 0.2)[0]
+
+        kafka.wait(has_printed)
+        tail.send_signal(signal.SIGINT)
+        printed, complaints = tail.communicate(timeout=60)
+    assert (tail.returncode, complaints) == (0, b"")
+    assert set(printed.splitlines()) == {b'{"user":"ada","subject":"acme","deleted":true}'}
