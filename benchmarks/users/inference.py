@@ -1,0 +1,92 @@
+"""Belief propagation beside PGMax, and reruns on a million users beside a run from cold."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.figures import Figure, cpu_seconds
+from benchmarks.peers import peer_command
+from benchmarks.users.crowd import Crowd
+from moodwire.users.community import Community
+from moodwire.users.options import Options
+from moodwire.users.propagation import Beliefs, Run, propagate
+from moodwire.users.rehearsal import rehearse
+from moodwire.users.table import LinkTable
+
+PGMAX = ("pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2")
+RERUNS = 20
+
+
+def community_of(crowd: Crowd, posts: int, labels: int) -> Community:
+    table = LinkTable()
+    for events in crowd.table(10 * crowd.users, posts, labels):
+        table.add(events)
+    community = Community(table)
+    community.update()
+    return community
+
+
+def against_pgmax() -> Iterator[Figure]:
+    """An edge update is one message from a user to a neighbour. Both get the same fields and couplings."""
+    community = community_of(Crowd(50_000), posts=25_000, labels=250)
+    graph, [field] = community.graph.adjacency, community.subjects["subject0"].fields
+    beliefs, runs = Beliefs.blank(len(graph.degree)), list[Run]()
+
+    def from_cold() -> None:
+        for array in beliefs:
+            array[:] = 0
+        beliefs.field[:], beliefs.scale[:], beliefs.pending[:] = (
+            field.beliefs.field,
+            field.beliefs.scale,
+            np.inf,
+        )
+        runs.append(propagate(graph, field.strength, beliefs, 1e-5))
+
+    seconds = sum(cpu_seconds(from_cold) for _ in range(10))
+    ours = sum(run.edge_updates for run in runs) / seconds
+
+    users, neighbours, ties = community.graph.pairs(np.arange(len(graph.degree)), community.is_user)
+    couplings, once = (
+        field.strength[ties] * beliefs.scale[users] * beliefs.scale[neighbours],
+        users < neighbours,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        source, sink = Path(folder, "model.npz"), Path(folder, "opinions.npy")
+        edges = np.stack([users, neighbours], axis=1)
+        np.savez(source, fields=beliefs.field, edges=edges[once], couplings=couplings[once])
+        theirs = float(subprocess.check_output([*peer_command("pgmax_bp", PGMAX), source, sink]))
+        gap = np.abs(np.load(sink) - beliefs.opinion).max() / 2
+    yield Figure("BP on 50,000 users and 500,000 links", ours / 1e6, "M updates/CPU-s")
+    yield Figure("  PGMax", theirs / 1e6, "M updates/CPU-s")
+    yield Figure("  Moodwire against it", ours / theirs, "x", at_least=10)
+    yield Figure("  largest gap between their probabilities", gap, at_most=0.001)
+
+
+def reruns(posts: int, labels: int) -> Iterator[Figure]:
+    """A full rerun starts from the table. The cost of a rerun includes adding its events to the table."""
+    crowd = Crowd(1_000_000)
+    warm = community_of(crowd, posts, labels)
+
+    def rerun() -> float:
+        events = [crowd.links(800), crowd.posts(195)] if posts else [crowd.links(995)]
+        events.append(crowd.labels(5))
+        return cpu_seconds(lambda: list(map(warm.table.add, events))) + cpu_seconds(warm.update)
+
+    seconds = float(np.mean([rerun() for _ in range(RERUNS)]))
+    cold = Community(warm.table)
+    full = cpu_seconds(cold.update)
+    gap = np.abs(warm.subjects["subject0"].positive - cold.subjects["subject0"].positive).max()
+    yield Figure(f"1M users, 10M links, {posts:,} posts, {labels:,} labels: a full rerun", full, "CPU-s")
+    yield Figure(f"  a rerun after 1,000 events, mean of {RERUNS}", seconds, "CPU-s")
+    yield Figure("  as a share of the full one", seconds / full, at_most=0.1)
+    yield Figure("  largest gap to the full one's probabilities, after them all", float(gap), at_most=0.02)
+
+
+def run() -> Iterator[Figure]:
+    rehearse(Options())
+    yield from against_pgmax()
+    yield from reruns(posts=500_000, labels=5_000)
+    yield from reruns(posts=0, labels=10_000)

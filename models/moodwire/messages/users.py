@@ -1,0 +1,100 @@
+"""A label that says which side a user is on, and the result that says which side the model finds."""
+
+import heapq
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from moodwire.errors import BadRecordError
+from moodwire.messages.batch import Batch, Refusal
+from moodwire.messages.fields import Name, Record
+from moodwire.messages.links import required_name
+from moodwire.messages.reading import Entry, Reader
+
+OVERALL = "overall"
+
+Verdict = Literal["negative", "unknown", "positive"]
+Basis = Literal["none", "posts", "links", "posts+links", "label"]
+
+VERDICTS: tuple[Verdict, ...] = ("negative", "unknown", "positive")
+BASES: tuple[Basis, ...] = ("none", "posts", "links", "posts+links", "label")
+
+
+class UserLabel(Record, kw_only=True, gc=False):
+    """A user's known side on a subject. Without an id, it is known by its user and subject."""
+
+    subject: Name | None = None
+    sentiment: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.deleted and self.id not in (None, ""):
+            return
+        self.user = required_name(self.user, "user")
+        self.subject = self.subject or OVERALL
+        if not self.deleted:
+            self.sentiment = required_name(self.sentiment, "sentiment").strip().lower()
+            if self.sentiment not in ("positive", "negative"):
+                raise BadRecordError("a user's sentiment is positive or negative")
+
+    def identity(self) -> tuple[object, ...]:
+        return self.user, self.subject
+
+
+class _OtherLabel(msgspec.Struct, gc=False):
+    text: object = None
+    answer: object = None
+
+
+_read_labels = Reader(UserLabel)
+_decode_other = msgspec.json.Decoder(_OtherLabel).decode
+
+
+def read_user_labels(batch: Batch) -> tuple[list[Entry[UserLabel]], list[Refusal]]:
+    """Read a batch of labels, passing over those of posts and of Q&A pairs."""
+    ours = [not _is_other_label(value) for value in batch.values]
+    entries, refusals = _read_labels(batch)
+    return [each for each in entries if ours[each.source]], [each for each in refusals if ours[each.source]]
+
+
+def _is_other_label(value: bytes | None) -> bool:
+    try:
+        return value is not None and _decode_other(value) != _OtherLabel()
+    except (ValueError, RecursionError):
+        return False
+
+
+class UserResult(msgspec.Struct, gc=False):
+    """How one user feels about one subject.
+
+    `positive` is the probability of that side. `posts` counts the user's posts on the subject, and `links`
+    the distinct links to and from the user. `influence` is PageRank, scaled so that the average user has 1.
+    """
+
+    user: str
+    subject: str
+    sentiment: Verdict
+    positive: float
+    basis: Basis
+    posts: int
+    links: int
+    influence: float
+    time: datetime
+    model: str
+
+
+def result_key(subject: str, user: str) -> bytes:
+    """
+    >>> result_key("acme", "ada")
+    b'["acme","ada"]'
+    """
+    return msgspec.json.encode((subject, user))
+
+
+def select(results: Iterable[UserResult], sentiment: str | None, top: int | None) -> Iterable[UserResult]:
+    """The results with this sentiment, and of those the `top` most influential, from the greatest down."""
+    chosen = (result for result in results if sentiment in (None, result.sentiment))
+    if top is None:
+        return chosen
+    return heapq.nsmallest(top, chosen, key=lambda result: (-result.influence, result.user, result.subject))

@@ -1,0 +1,132 @@
+"""Measuring the model on labels that it was not shown, beside the paper's baselines."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from moodwire.errors import MoodwireError
+from moodwire.kernels import Bools, Doubles, Longs
+from moodwire.measures import NO_ANSWER, calibration_error, classification
+from moodwire.progress import Progress
+from moodwire.users.calibration import sides
+from moodwire.users.community import Community, Subjects
+from moodwire.users.events import Events, Kind, subjects_in
+from moodwire.users.options import Options
+from moodwire.users.table import LinkTable
+
+Truth = dict[str, dict[str, bool]]
+"""By subject and user, whether the user is positive."""
+
+
+class Measured(msgspec.Struct, frozen=True):
+    """Means over the draws. An answer is the side of 0.5 that the probability falls on; 0.5 is a miss.
+
+    `unknown` is the share of users without a verdict. Only probabilities have a `calibration_error`.
+    """
+
+    accuracy: float
+    macro_f1: float
+    unknown: float
+    calibration_error: float | None
+    worst_accuracy: float
+
+
+class Evaluation(Measured, frozen=True):
+    """The model on one subject, with `known` labels given to it and `tested` ones held back."""
+
+    subject: str
+    known: int
+    tested: int
+    draws: int
+    baselines: dict[str, Measured]
+
+
+def truth_in(table: LinkTable) -> Truth:
+    """The labels that stand in a table."""
+    truth: Truth = defaultdict(dict)
+    labels, texts = table.rows[table.rows["kind"] == Kind.LABEL], table.names.texts
+    for row in labels[np.lexsort((labels["key"], labels["time"]))]:
+        [subject] = subjects_in(texts[row["target"]])
+        truth[subject][texts[row["source"]]] = bool(row["score"] > 0)
+    return dict(sorted(truth.items()))
+
+
+def draws_of(labels: dict[str, bool], known: float, draws: int, seed: int) -> list[dict[str, bool]]:
+    """For each draw, the labels to hold back."""
+    users = sorted(labels)
+    shown = min(round(known * len(users)), len(users) - 1)
+    orders = (np.random.default_rng(seed + draw).permutation(len(users)) for draw in range(draws))
+    return [{users[place]: labels[users[place]] for place in order[shown:]} for order in orders]
+
+
+def evaluate(
+    table: LinkTable, options: Options, held_back: dict[str, list[dict[str, bool]]], progress: Progress
+) -> list[Evaluation]:
+    """For each subject and draw, hide those users' labels and compare their results with them."""
+    if not held_back:
+        raise MoodwireError("there are no user labels to measure against")
+    evaluations = []
+    for name, draws in held_back.items():
+        outcomes = defaultdict(list)
+        for done, truth in enumerate(draws):
+            progress(name, done, len(draws))
+            shown = _without_labels(table, list(truth))
+            known = list(truth_in(shown).get(name, {}).values())
+            users = shown.names.intern(list(truth)).astype(np.int64)
+            for method, positive in _predictions(shown, name, options, users, known):
+                outcomes[method].append(_measures(positive, np.array(list(truth.values()))))
+        measured = {method: _summary(each, method not in _VOTES) for method, each in outcomes.items()}
+        ours = msgspec.structs.astuple(measured.pop(_MODEL))
+        evaluations.append(Evaluation(*ours, name, len(known), len(truth), len(draws), measured))  # type: ignore[call-arg]
+    return evaluations
+
+
+_MODEL = "model"
+_VOTES = _POSTS_VOTE, _LARGER_SIDE = "vote of posts", "larger side"
+
+
+def _predictions(
+    table: LinkTable, name: str, options: Options, users: Longs, known: Sequence[bool]
+) -> Iterator[tuple[str, Doubles]]:
+    other = replace(options, estimator="samplerank" if options.estimator == "direct" else "direct")
+    variants = {
+        _MODEL: options,
+        f"{other.estimator} estimator": other,
+        "no PageRank or link types": replace(options, pagerank=False, link_types=False),
+    }
+    for method, variant in variants.items():
+        community = Community(table, variant, Subjects([name], limit=1))
+        community.update()
+        yield method, community.subjects[name].positive[users].astype(np.float64).round(4)
+    posts = table.rows[table.rows["kind"] == Kind.POST]
+    targets = [
+        target for target in np.unique(posts["target"]) if name in subjects_in(table.names.texts[target])
+    ]
+    posts = posts[np.isin(posts["target"], targets)]
+    votes = np.bincount(posts["source"], np.sign(posts["score"]), table.names.capacity)
+    yield _POSTS_VOTE, (1 + np.sign(votes[users])) / 2
+    yield _LARGER_SIDE, np.full(len(users), (1 + np.sign(2 * sum(known) - len(known))) / 2)
+
+
+def _without_labels(table: LinkTable, users: list[str]) -> LinkTable:
+    hidden = [table.names.numbers.get(user, -1) for user in users]
+    rows = table.rows
+    kept = (rows["kind"] != Kind.EMPTY) & ~((rows["kind"] == Kind.LABEL) & np.isin(rows["source"], hidden))
+    shown = LinkTable()
+    shown.add(Events(rows, table.names.texts).part(kept))
+    return shown
+
+
+def _measures(positive: Doubles, truth: Bools) -> tuple[float, ...]:
+    answers = np.where(positive == 0.5, NO_ANSWER, positive > 0.5)
+    scores = classification(("negative", "positive"), truth, answers)
+    unknown = float(np.mean(sides(positive.astype(np.float32)) == 0))
+    return scores.accuracy, scores.macro_f1, unknown, calibration_error(positive, truth)
+
+
+def _summary(draws: list[tuple[float, ...]], probabilities: bool) -> Measured:
+    accuracy, macro_f1, unknown, error = np.mean(draws, axis=0).tolist()
+    return Measured(accuracy, macro_f1, unknown, error if probabilities else None, min(draws)[0])

@@ -1,0 +1,196 @@
+"""Posts, links, labels and deletions as rows of 32 bytes, and those rows packed for keeping in Kafka."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from moodwire.errors import MoodwireError
+from moodwire.kernels import Hashes
+from moodwire.messages.links import LINK_TYPES, Link
+from moodwire.messages.posts import Post
+from moodwire.messages.reading import Entry
+from moodwire.messages.users import UserLabel
+from moodwire.users.names import hashes_of
+
+ROW = np.dtype(
+    [
+        ("key", "<u8"),  # a hash of the id
+        ("time", "<f8"),  # of this version, in Unix seconds
+        ("source", "<i4"),  # the user who acts, writes or is labelled
+        ("target", "<i4"),  # the other user, or the subjects as one name
+        ("edition", "<u4"),  # of the model that scored a post; the higher one wins a replay
+        ("score", "<i2"),  # from -FULL_SCORE, surely negative, to FULL_SCORE
+        ("kind", "u1"),
+        ("digest", "u1"),  # of a post's text, to tell a replay from a rival version
+    ]
+)
+Rows = NDArray[Any]
+FULL_SCORE = 10_000
+MAX_SUBJECTS_OF_A_POST = 100
+"""So that any one row, with its names, fits into a Kafka message."""
+
+
+class Kind(IntEnum):
+    """What a row is. These numbers are stored. Links stand as in `LINK_TYPES`, and deletions last."""
+
+    EMPTY = 0
+    FOLLOW = 1
+    REPOST = 2
+    LIKE = 3
+    REPLY = 4
+    MENTION = 5
+    POST = 6
+    LABEL = 7
+    PASSING_DELETION = 8  # of something that would have aged out, as this row will
+    LINK_DELETION = 9  # of what may be a follow, so it outlasts the window
+    LABEL_DELETION = 10
+    ERASURE = 11
+
+
+# One id may name a post, a link and a label, so each has keys of its own. An erasure's key is the bare
+# hash of its user, whose name is kept nowhere.
+_POST_KEYS, _LINK_KEYS, _LABEL_KEYS = hashes_of(["post", "link", "label"])
+_LINK_KINDS: dict[str | None, int] = {name: Kind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
+
+_FORMAT = 1
+_HEADER = struct.Struct("<4sII")  # mark, format, number of rows
+_MARK = b"MWUE"
+_decode_names = msgspec.msgpack.Decoder(list[str]).decode
+
+_Fields = tuple[str, float, Any, Any, int, int]  # id, time, source, target, score, kind
+
+
+@dataclass(frozen=True)
+class Events:
+    """Rows whose `source` and `target` are places in `names`. The first name is always the empty one."""
+
+    rows: Rows
+    names: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def part(self, chosen: slice | NDArray[Any]) -> "Events":
+        """Some of the rows, with only the names that they use."""
+        rows = self.rows[chosen].copy()
+        used, places = np.unique(np.concatenate([[0], rows["source"], rows["target"]]), return_inverse=True)
+        rows["source"], rows["target"] = places[1:].reshape(2, -1)
+        return Events(rows, [self.names[number] for number in used.tolist()])
+
+    def pack(self, limit: int) -> Iterator[bytes]:
+        """Segments that each stand alone, of at most `limit` bytes unless a single row needs more."""
+        header = _HEADER.pack(_MARK, _FORMAT, len(self))
+        segment = header + self.rows.tobytes() + msgspec.msgpack.encode(self.names)
+        if len(segment) > limit and len(self) > 1:
+            yield from self.part(slice(len(self) // 2)).pack(limit)
+            yield from self.part(slice(len(self) // 2, None)).pack(limit)
+        elif len(self):
+            yield segment
+
+    @classmethod
+    def unpack(cls, segment: bytes) -> "Events":
+        """Read a segment. Kernels trust rows, so nothing gets past here that could lead them astray."""
+        try:
+            mark, version, count = _HEADER.unpack_from(segment)
+            if mark == _MARK and version > _FORMAT:
+                raise MoodwireError(f"the user-link table has format {version}, from a newer Moodwire")
+            rows = np.frombuffer(segment, ROW, count, _HEADER.size)
+            names = _decode_names(memoryview(segment)[_HEADER.size + rows.nbytes :])
+        except struct.error as error:
+            raise ValueError("a segment is cut short") from error
+        ends = np.concatenate([rows["source"], rows["target"]])
+        sound = (
+            mark == _MARK
+            and len(set(names)) == len(names)
+            and ((ends >= 0) & (ends < len(names))).all()
+            and ((rows["kind"] > Kind.EMPTY) & (rows["kind"] <= Kind.ERASURE)).all()
+            and np.isfinite(rows["time"]).all()
+        )
+        if not sound:
+            raise ValueError("not a segment of the user-link table")
+        return cls(rows, names)
+
+
+def link_events(entries: Sequence[Entry[Link]]) -> Events:
+    """A link to oneself is left out."""
+    fields: list[_Fields] = []
+    for entry in entries:
+        link = entry.record
+        if link is None or entry.deleted:
+            if link is not None and link.erases_user:
+                fields.append((entry.user or "", entry.version, "", "", 0, Kind.ERASURE))
+            else:
+                fields.append((entry.id, entry.version, "", "", 0, Kind.LINK_DELETION))
+        elif link.source != link.target:
+            fields.append((entry.id, entry.version, link.source, link.target, 0, _LINK_KINDS[link.type]))
+    events = _events(fields, _LINK_KEYS)
+    events.rows["key"][events.rows["kind"] == Kind.ERASURE] ^= _LINK_KEYS
+    return events
+
+
+def label_events(entries: Sequence[Entry[UserLabel]]) -> Events:
+    fields: list[_Fields] = []
+    for entry in entries:
+        label = entry.record
+        if label is None or entry.deleted:
+            fields.append((entry.id, entry.version, "", "", 0, Kind.LABEL_DELETION))
+        else:
+            score = FULL_SCORE if label.sentiment == "positive" else -FULL_SCORE
+            fields.append((entry.id, entry.version, entry.user, _joined((label.subject,)), score, Kind.LABEL))
+    return _events(fields, _LABEL_KEYS)
+
+
+def post_events(
+    entries: Sequence[Entry[Post]], scores: ArrayLike, subjects: Sequence[tuple[str, ...]], edition: int = 0
+) -> Events:
+    """Each entry has a score, from -1 to 1, and the subjects that it is evidence for."""
+    fields: list[_Fields] = []
+    whole_scores = np.rint(np.asarray(scores) * FULL_SCORE).astype(np.int16).tolist()
+    post, digests = int(Kind.POST), []
+    for entry, score, about in zip(entries, whole_scores, subjects, strict=True):
+        if entry.user and about and entry.record and not entry.deleted:
+            fields.append((entry.id, entry.version, entry.user, _joined(about), score, post))
+            digests.append(zlib.crc32((entry.record.text or "").encode()) & 0xFF)
+        elif entry.deleted or entry.version != entry.time:
+            # An edit that is evidence for nothing still takes back the version before it.
+            fields.append((entry.id, entry.version, "", "", 0, Kind.PASSING_DELETION))
+    events = _events(fields, _POST_KEYS)
+    posts = events.rows["kind"] == Kind.POST
+    events.rows["edition"][posts], events.rows["digest"][posts] = edition, digests
+    return events
+
+
+def post_keys(ids: Sequence[str]) -> Hashes:
+    return np.asarray(hashes_of(ids) ^ _POST_KEYS)
+
+
+def subjects_in(name: str) -> list[str]:
+    """The subjects that the target of a post or a label stands for."""
+    return msgspec.json.decode(name, type=list[str])
+
+
+@lru_cache(maxsize=1024)
+def _joined(subjects: tuple[str, ...]) -> str:
+    """A post has one row however many subjects it has, so that a new version replaces all of it."""
+    return msgspec.json.encode(sorted(set(subjects))[:MAX_SUBJECTS_OF_A_POST]).decode()
+
+
+def _events(fields: list[_Fields], keys: np.uint64) -> Events:
+    rows = np.zeros(len(fields), ROW)
+    if not fields:
+        return Events(rows, [""])
+    ids, rows["time"], sources, targets, rows["score"], rows["kind"] = zip(*fields, strict=True)
+    names = list(dict.fromkeys(("", *sources, *targets)))
+    place_of = dict(zip(names, range(len(names)), strict=True)).__getitem__
+    rows["key"] = hashes_of(ids) ^ keys
+    rows["source"] = np.fromiter(map(place_of, sources), np.int32, len(rows))
+    rows["target"] = np.fromiter(map(place_of, targets), np.int32, len(rows))
+    return Events(rows, names)

@@ -1,0 +1,164 @@
+"""User sentiment from Python: give it posts, links and labels, and ask about anyone."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.messages.batch import Batch, Refusal
+from moodwire.messages.fields import id_text
+from moodwire.messages.links import Link
+from moodwire.messages.reading import TICK, Reader
+from moodwire.messages.subjects import SubjectRule
+from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
+from moodwire.posts.model import PostModel
+from moodwire.posts.pipeline import PostPipeline, ScoredPosts
+from moodwire.progress import Progress, silent
+from moodwire.users.community import Community, Subjects
+from moodwire.users.evaluation import Evaluation, draws_of, evaluate, truth_in
+from moodwire.users.events import label_events, link_events, post_keys
+from moodwire.users.explanation import Explanation, explain
+from moodwire.users.options import Options
+from moodwire.users.posts import scored_events
+from moodwire.users.table import LinkTable
+
+T = TypeVar("T")
+Records = Iterable[Mapping[str, Any]]
+
+_RESULTS_AT_A_TIME = 10_000
+
+
+class UserGraph:
+    """Records are the dictionaries that the worker takes as messages. Add more whenever they come.
+
+    >>> graph = UserGraph(
+    ...     links=[{"source": "bob", "target": "ada", "type": "follow"}],
+    ...     labels=[{"user": "ada", "subject": "acme", "sentiment": "positive"}],
+    ... )
+    >>> [(result.user, result.sentiment, result.basis) for result in graph.score()]
+    [('ada', 'positive', 'label'), ('bob', 'positive', 'links')]
+    >>> [neighbour.user for neighbour in graph.explain("bob")[0].neighbours]
+    ['ada']
+    """
+
+    def __init__(
+        self,
+        posts: Records = (),
+        links: Records = (),
+        labels: Records = (),
+        *,
+        model: PostModel | None = None,
+        rules: Mapping[str, SubjectRule] | None = None,
+        overall: bool = True,
+        max_subjects: int = 100,
+        options: Options | None = None,
+        table: LinkTable | None = None,
+    ) -> None:
+        """`model` scores the posts, and `rules` find subjects in their words, beside those that they name."""
+        self.table = LinkTable() if table is None else table
+        self._model, self._rules, self._overall = model, rules or {}, overall
+        self._community = Community(self.table, options, Subjects(list(self._rules), max_subjects))
+        self._quotes: dict[tuple[int, float], tuple[str, str]] = {}
+        self._clock = 0.0
+        self.add(posts, links, labels)
+
+    def add(self, posts: Records = (), links: Records = (), labels: Records = ()) -> None:
+        """Take in records, new versions and deletions: all of them or, if one is bad, none."""
+        # Links are stamped last, so that an erasure without a time covers the other two.
+        post_batch, label_batch, link_batch = map(self._as_batch, (posts, labels, links))
+        label_entries, link_entries = (
+            _usable("label", *read_user_labels(label_batch)),
+            _usable("link", *Reader(Link)(link_batch)),
+        )
+        if post_batch.values:
+            scored = PostPipeline(self._model or PostModel.starter(), subjects=self._rules)(post_batch)
+            self.add_scored(_usable("post", scored, scored.refusals))
+        self.table.add(label_events(label_entries))
+        self.table.add(link_events(link_entries))
+
+    def add_scored(self, scored: ScoredPosts, quote: Callable[[str], bool] = lambda user: True) -> None:
+        """Take in posts that have been scored. `quote` says whose texts to keep for `explain`."""
+        self.table.add(scored_events(scored, self._overall))
+        quoted = [post for post in scored.posts if post.user and quote(post.user)]
+        for post, key in zip(quoted, post_keys([post.id for post in quoted]).tolist(), strict=True):
+            self._quotes[key, post.version] = post.id, (post.record and post.record.text) or ""
+
+    def score(
+        self, subject: str | None = None, sentiment: Verdict | None = None, top: int | None = None
+    ) -> list[UserResult]:
+        """Every user's result on every subject, or a selection. `top` takes the most influential."""
+        return list(select(self.results(subject), sentiment, top))
+
+    def results(self, subject: str | None = None) -> Iterator[UserResult]:
+        """The results one at a time, by subject and then by user."""
+        names, now = self._subjects(subject), datetime.now(UTC)
+        users = sorted(
+            np.flatnonzero(self._community.is_user).tolist(), key=self.table.names.texts.__getitem__
+        )
+        for name in names:
+            for start in range(0, len(users), _RESULTS_AT_A_TIME):
+                yield from self._community.results(
+                    name, np.array(users[start : start + _RESULTS_AT_A_TIME]), now
+                )
+
+    def explain(self, user: str | int, subject: str | None = None, most: int = 10) -> list[Explanation]:
+        """For each subject, the `most` posts and neighbours that weigh most in a user's result."""
+        names, number = self._subjects(subject), self.table.names.numbers.get(id_text(user))
+        if number is None or not self._community.is_user[number]:
+            raise MoodwireError(f"no post, link or label names the user {user}")
+        return [explain(self._community, name, number, self._quotes, most) for name in names]
+
+    def evaluate(
+        self,
+        test: Records | LinkTable | None = None,
+        *,
+        subject: str | None = None,
+        known: float = 0.1,
+        draws: int = 5,
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> list[Evaluation]:
+        """Measure against `test` labels or, without any, by showing the model a `known` share of its own."""
+        self.table.trim()
+        if test is None:
+            held_back = {
+                name: draws_of(labels, known, draws, seed) for name, labels in truth_in(self.table).items()
+            }
+        else:
+            test = test if isinstance(test, LinkTable) else UserGraph(labels=test).table
+            held_back = {name: [labels] for name, labels in truth_in(test).items()}
+        chosen = {name: draws for name, draws in held_back.items() if subject in (None, name)}
+        return evaluate(self.table, self._community.options, chosen, progress)
+
+    @property
+    def subjects_left_out(self) -> int:
+        """How many subjects were past the limit on their number, when results were last asked for."""
+        return self._community.subjects_left_out
+
+    def _subjects(self, subject: str | None) -> Sequence[str]:
+        self._community.update()
+        self.table.release_names()
+        names = list(self._community.subjects)
+        if subject is not None and subject not in names:
+            raise UsageError(f"no user graph has the subject {subject}")
+        return names if subject is None else [subject]
+
+    def _as_batch(self, records: Records) -> Batch:
+        """Each record is stamped after the one before, so where they have no times the later one wins."""
+        try:
+            values = list(map(msgspec.json.encode, records))
+        except (TypeError, ValueError) as error:
+            raise BadRecordError(f"a record is not plain data: {error}") from None
+        start = max(self._clock, time.time())
+        self._clock = start + len(values) * TICK
+        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
+
+
+def _usable(kind: str, read: T, refusals: Sequence[Refusal]) -> T:
+    if refusals:
+        raise BadRecordError(f"{kind} {refusals[0].source}: {refusals[0].cause}")
+    return read

@@ -1,0 +1,99 @@
+"""The files of posts, links and labels that `users` and `evaluate users` both take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from moodwire.errors import MoodwireError, UsageError
+from moodwire.messages.links import Link
+from moodwire.messages.reading import Reader
+from moodwire.messages.users import read_user_labels
+from moodwire.progress import Progress
+from moodwire.users.events import label_events, link_events
+from moodwire.users.model import UserGraph
+from moodwire.users.options import Options
+from moodwire.users.table import LinkTable
+from stream_app.cli.files import Inputs
+from stream_app.pipelines import post_pipeline
+from stream_app.settings import Settings
+from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
+from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
+
+
+def file_options(command: Command) -> Command:
+    for kind, what in (
+        ("labels", "Users' known sides"),
+        ("links", "Links between users"),
+        ("posts", "Posts"),
+    ):
+        words = f"{what}. May be repeated; - is standard input."
+        command = click.option(f"--{kind}", multiple=True, metavar="FILE", help=words)(command)
+    return command
+
+
+def new_graph(settings: Settings, table: LinkTable | None = None) -> UserGraph:
+    return UserGraph(
+        rules=settings[SUBJECTS],
+        overall=settings[OVERALL_SUBJECT],
+        max_subjects=settings[USERS_MAX_SUBJECTS],
+        options=Options(estimator=settings[USERS_ESTIMATOR]),
+        table=table,
+    )
+
+
+@dataclass
+class UserFiles:
+    settings: Settings
+    progress: Progress
+    model: Path | None
+    refused: int = 0
+
+    def graph(
+        self, posts: Sequence[str], links: Sequence[str], labels: Sequence[str], quoted: str | None = None
+    ) -> UserGraph:
+        """Links are read last, so that an erasure without a time covers the other files."""
+        files = [*posts, *links, *labels]
+        if not files or files.count("-") > 1:
+            raise UsageError("give at least one of --posts, --links and --labels, and - for one at most")
+        Inputs(files)  # A missing file is better found before the others are read.
+        graph = new_graph(self.settings)
+        if posts:
+            self._add_posts(posts, graph, quoted)
+        if labels:
+            self.add_labels(labels, graph.table)
+        if links:
+            self._add(links, graph.table, Reader(Link), link_events)
+        return graph
+
+    def add_labels(self, files: Sequence[str], table: LinkTable) -> None:
+        self._add(files, table, read_user_labels, label_events)
+
+    def finish(self) -> None:
+        if self.refused:
+            raise MoodwireError(f"{self.refused:,} of the records could not be used")
+
+    def _add_posts(self, files: Sequence[str], graph: UserGraph, quoted: str | None) -> None:
+        pipeline = post_pipeline(self.settings, self.model)
+        inputs = Inputs(files, self.progress)
+        for batch in inputs.batches():
+            scored = pipeline(batch)
+            inputs.refuse(batch, scored.refusals)
+            graph.add_scored(scored, quote=lambda user: user == quoted)
+        self.refused += inputs.refused
+
+    def _add(
+        self, files: Sequence[str], table: LinkTable, read: Callable[..., Any], as_events: Callable[..., Any]
+    ) -> None:
+        inputs = Inputs(files, self.progress)
+        for batch in inputs.batches():
+            entries, refusals = read(batch)
+            inputs.refuse(batch, refusals)
+            table.add(as_events(entries))
+        self.refused += inputs.refused

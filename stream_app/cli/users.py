@@ -1,0 +1,139 @@
+"""`moodwire users`."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import click
+import msgspec
+
+from moodwire.errors import UsageError
+from moodwire.messages.users import VERDICTS, UserResult, select
+from moodwire.users.explanation import Explanation
+from moodwire.users.model import UserGraph
+from stream_app.cli.options import model_option
+from stream_app.cli.terminal import announce_compiling, print_json, print_table, printable, progress_bars, say
+from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options, new_graph
+from stream_app.settings import Settings, with_settings
+from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
+from stream_app.settings.users import USERS_MAX_SUBJECTS
+
+_QUOTED_CHARACTERS = 200
+
+
+@click.command("users")
+@file_options
+@click.option("--live", is_flag=True, help="Read the workers' results from Kafka, instead of files.")
+@click.option("--subject", metavar="NAME", help="Only this subject.")
+@click.option("--sentiment", type=click.Choice(VERDICTS), help="Only the users with this verdict.")
+@click.option("--top", type=click.IntRange(0), metavar="N", help="Only the N most influential.")
+@click.option(
+    "--explain", "user", metavar="USER", help="Show the posts and neighbours behind a user's verdicts."
+)
+@click.option("--json", "as_json", is_flag=True, help="With --explain: JSON Lines, as results always are.")
+@model_option
+@with_settings(*MODEL_SETTINGS, BOOTSTRAP_SERVERS, PREFIX)
+def command(
+    posts: tuple[str, ...],
+    links: tuple[str, ...],
+    labels: tuple[str, ...],
+    live: bool,
+    subject: str | None,
+    sentiment: str | None,
+    top: int | None,
+    user: str | None,
+    as_json: bool,
+    model: Path | None,
+    settings: Settings,
+) -> None:
+    """Print how each user feels about each subject, as JSON Lines.
+
+    \b
+    The 20 most influential unhappy users:
+      moodwire users --posts posts.jsonl --links links.jsonl --sentiment negative --top 20
+    """
+    if live and (posts or links or labels):
+        raise UsageError("--live reads from Kafka, and takes no files")
+    if live and user is None:
+        _print_results(select(_live_results(settings, subject), sentiment, top))
+        return
+    announce_compiling()
+    with progress_bars() as progress:
+        files = UserFiles(settings, progress, model)
+        graph = _live_graph(settings) if live else files.graph(posts, links, labels, quoted=user)
+    if user is None:
+        _print_results(select(graph.results(subject), sentiment, top))
+    else:
+        for explanation in graph.explain(user, subject, most=10 if top is None else top):
+            (print_json if as_json else _print_explanation)(explanation)
+    if graph.subjects_left_out:
+        say(f"{graph.subjects_left_out:,} subjects have no user graph, because of {USERS_MAX_SUBJECTS.flag}")
+    files.finish()
+
+
+# Kafka's clients are imported only for --live, since they take longer to load than small files to read.
+
+
+def _live_results(settings: Settings, subject: str | None) -> list[UserResult]:
+    import asyncio
+
+    from stream_app.roles.users.live import live_results
+
+    return asyncio.run(live_results(settings, subject))
+
+
+def _live_graph(settings: Settings) -> UserGraph:
+    import asyncio
+
+    from stream_app.roles.users.live import live_table
+
+    return new_graph(settings, asyncio.run(live_table(settings)))
+
+
+def _print_results(results: Iterable[UserResult]) -> None:
+    remaining, encode = iter(results), msgspec.json.Encoder().encode_lines
+    while lines := encode(islice(remaining, 4096)):
+        sys.stdout.buffer.write(lines)
+
+
+def _print_explanation(explanation: Explanation) -> None:
+    result = explanation.result
+    figures = f"positive {result.positive:.2f}, basis {result.basis}, influence {result.influence:.1f}"
+    click.echo(printable(f"{result.user} on {result.subject}: {result.sentiment} ({figures})"))
+    click.echo(
+        f"{'The label decides. Without it, log' if result.basis == 'label' else 'Log'}-odds: "
+        f"posts {explanation.posts_log_odds:+.2f}, links {explanation.links_log_odds:+.2f}, "
+        f"base rate {explanation.base_rate_log_odds:+.2f}\n"
+    )
+    if explanation.posts:
+        print_table(
+            f"Posts that weigh most (posts in all: {result.posts:,})",
+            ("log-odds", "score", "time", "id", "text"),
+            (
+                (
+                    post.log_odds,
+                    post.score,
+                    f"{post.time:%Y-%m-%d %H:%M}",
+                    post.id,
+                    post.text and post.text[:_QUOTED_CHARACTERS],
+                )
+                for post in explanation.posts
+            ),
+        )
+    if explanation.neighbours:
+        print_table(
+            f"Neighbours that weigh most (links in all: {result.links:,})",
+            ("log-odds", "neighbour", "positive", "labelled", "links to them", "links from them"),
+            (
+                (
+                    each.log_odds,
+                    each.user,
+                    each.positive,
+                    "yes" if each.labelled else "",
+                    ", ".join(each.outgoing),
+                    ", ".join(each.incoming),
+                )
+                for each in explanation.neighbours
+            ),
+        )

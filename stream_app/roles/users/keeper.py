@@ -1,0 +1,140 @@
+"""The owner of one partition of the user-link table: it reads events, reruns BP, and publishes changes.
+
+The table and the model are touched only in threads, one step at a time, so the other agents go on.
+"""
+
+import asyncio
+import logging
+import time
+import zlib
+from collections.abc import AsyncIterator, Callable, Iterator
+
+from aiokafka import AIOKafkaConsumer
+
+from moodwire.messages.batch import Batch
+from moodwire.users.community import Community, Subjects
+from moodwire.users.options import Options
+from moodwire.users.published import Published
+from stream_app.kafka.public import result_topic
+from stream_app.kafka.reading import reader, take
+from stream_app.kafka.sending import Messages
+from stream_app.roles.users.metrics import Meter
+from stream_app.roles.users.segments import Segments, empty_table, table_topic
+from stream_app.settings.subjects import SUBJECTS
+from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS
+from stream_app.worker.role import Role
+
+# A flood of results, or a merge, is spread over several rounds, so that fresh events do not wait for it.
+_RESULTS_A_ROUND = 100_000
+_MERGE_SECONDS_A_ROUND = 0.3
+_MOST_SECONDS_ON_A_BACKLOG = 5
+
+log = logging.getLogger("moodwire")
+
+
+class Keeper:
+    def __init__(self, role: Role, partition: int, partitions: int, owned: Callable[[int], bool]) -> None:
+        self.ready = False
+        self._role, self._partition, self._owned = role, partition, owned
+        self._table = empty_table(role.settings)
+        choice = Subjects(
+            list(role.settings[SUBJECTS]),
+            role.settings[USERS_MAX_SUBJECTS],
+            wanted=lambda name: zlib.crc32(name.encode()) % partitions == partition,
+        )
+        self._community = Community(self._table, Options(estimator=role.settings[USERS_ESTIMATOR]), choice)
+        self._segments, self._published = Segments(self._table), Published(self._community)
+        self._table_topic = table_topic(role.settings).name
+        self._results_topic = result_topic(role.settings, "users").name
+        self._merge: Iterator[Messages] | None = None
+        self._own_results = 0
+        self._news = True
+
+    async def run(self) -> None:
+        settings, started = self._role.settings, time.monotonic()
+        async with (
+            reader(settings, self._table_topic, [self._partition], from_start=True) as events,
+            reader(settings, self._results_topic, from_start=True) as results,
+        ):
+            results.pause(*results.assignment())
+            async for batch in _to_end(events):
+                await asyncio.to_thread(self._segments.read, batch)
+            with Meter(self._community, counts_table=self._partition == 0) as meter:
+                while True:
+                    due = time.monotonic() + settings[USERS_INTERVAL]
+                    if self._owned(self._partition):
+                        await self._recall(results)
+                        await self._rerun(meter)
+                        await self._merge_a_little()
+                        if not self.ready:
+                            self.ready = True
+                            seconds = time.monotonic() - started
+                            log.info(
+                                "The user-link table has %d events; read in %.1f s", len(self._table), seconds
+                            )
+                    await self._read(
+                        events, 0 if self._published.behind and self._owned(self._partition) else due
+                    )
+
+    async def _read(self, events: AIOKafkaConsumer, until: float) -> None:
+        """Take in events until the next rerun is due, and for a while longer if a backlog is left."""
+        [source] = events.assignment()
+        began = time.monotonic()
+        while True:
+            # The least wait keeps a rerun that outlasts its interval from starving the reading.
+            for batch in (await take(events, (), max(until - time.monotonic(), 0.05)))[0]:
+                await asyncio.to_thread(self._segments.read, batch)
+                self._news = True
+            backlog = await events.position(source) < (events.highwater(source) or 0)
+            if time.monotonic() >= (max(until, began + _MOST_SECONDS_ON_A_BACKLOG) if backlog else until):
+                return
+
+    async def _recall(self, results: AIOKafkaConsumer) -> None:
+        """Read what others have published: earlier owners, and any that was frozen and has written on."""
+        ends = await results.end_offsets(list(results.assignment()))
+        unread = sum([end - await results.position(source) for source, end in ends.items()])
+        if unread == self._own_results:
+            for source, end in ends.items():
+                results.seek(source, end)
+        else:
+            results.resume(*ends)
+            async for batch in _to_end(results):
+                await asyncio.to_thread(self._published.recall, batch.keys, batch.values)
+            results.pause(*ends)
+            self._news = True
+        self._own_results = 0
+
+    async def _rerun(self, meter: Meter) -> None:
+        if not (self._news or self._published.behind):
+            return
+        self._news = False
+        await asyncio.to_thread(meter.update)
+        changes, deliveries = self._published.changes(_RESULTS_A_ROUND), []
+        while piece := await asyncio.to_thread(next, changes, None):
+            deliveries.append(await self._role.sender.send(self._results_topic, Messages(*piece)))
+            self._own_results += len(piece[0])
+        for sent in deliveries:
+            await sent.acknowledged()
+            if sent.too_large:
+                log.warning(
+                    "%d results are larger than the max.message.bytes of %s", len(sent.too_large), sent.topic
+                )
+                self._own_results -= len(sent.too_large)
+        await asyncio.to_thread(self._table.release_names)
+
+    async def _merge_a_little(self) -> None:
+        sender, until = self._role.sender, time.monotonic() + _MERGE_SECONDS_A_ROUND
+        if self._merge is None and self._segments.merge_is_due():
+            self._merge = self._segments.merge(sender.room(self._table_topic))
+        while self._merge and time.monotonic() < until:
+            if messages := await asyncio.to_thread(next, self._merge, None):
+                await sender.deliver(self._table_topic, messages, self._partition)
+            else:
+                self._merge = None
+
+
+async def _to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[Batch]:
+    ends = await consumer.end_offsets(list(consumer.assignment()))
+    while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
+        for batch in (await take(consumer, behind, 1))[0]:
+            yield batch
