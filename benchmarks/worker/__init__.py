@@ -29,6 +29,9 @@ def throughput(bench: Bench) -> Iterator[Figure]:
     yield Figure("  by the clock, with the broker on the same machine", ours.per_second, "posts/s")
     yield Figure(f"  peak memory, draining {BACKLOG:,} posts", ours.peak_memory, "MB", at_most=500)
     yield Figure("  its growth from the second fifth to the last", ours.memory_growth, "MB", at_most=25)
+    alone = bench.worker("posts", "alone", posts_topic="backlog", users_from_posts=False)
+    rate = bench.drain(alone, "alone.post-sentiment", BACKLOG, PEER_SECONDS).per_cpu_second
+    yield Figure("  without passing each post's evidence to the users role", rate, "posts/CPU-s")
     peers = [
         ("Quix Streams with fastText: sentiment and emotions", quix(bench, "backlog", "fasttext"), 3),
         ("Quix Streams with fastText: sentiment alone", quix(bench, "backlog", "fasttext-sentiment"), None),

@@ -3,7 +3,9 @@
 import asyncio
 import math
 import pkgutil
+import signal
 import time
+from functools import partial
 
 import click
 
@@ -36,7 +38,9 @@ _ANSWER_SECONDS = 60
 @with_settings(BOOTSTRAP_SERVERS, PREFIX, COMPRESSION_TYPE)
 def command(kind: str, files: tuple[str, ...], settings: Settings) -> None:
     """Produce the records in JSON Lines files to an input of the worker. A bad one is reported, not sent."""
-    with progress_bars() as progress:
+    # asyncio's own handler would wait for the next line of standard input before it heeded Ctrl-C.
+    signal.signal(signal.SIGINT, partial(signal.default_int_handler))
+    with progress_bars(wanted=bool(files)) as progress:
         inputs = Inputs(files, progress)
         sent = asyncio.run(send(kind, inputs, settings))
     say(f"Sent {sent:,} to {input_topic(settings, kind).name}.")

@@ -80,7 +80,11 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
 
 def explain(error: Exception, settings: Settings) -> MoodwireError:
     address = ",".join(settings[BOOTSTRAP_SERVERS])
-    if isinstance(error, KafkaConnectionError | NodeNotReadyError | RequestTimedOutError | TimeoutError):
+    if isinstance(error, NodeNotReadyError):
+        return MoodwireError(
+            f"cannot reach the brokers that Kafka at {address} names in advertised.listeners"
+        )
+    if isinstance(error, KafkaConnectionError | RequestTimedOutError | TimeoutError):
         return MoodwireError(
             f"cannot reach Kafka at {address}; check {BOOTSTRAP_SERVERS.flag}, or run `moodwire broker`"
         )

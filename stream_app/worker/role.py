@@ -12,6 +12,7 @@ from faust import StreamT
 
 from moodwire.errors import MoodwireError
 from moodwire.messages.batch import Batch, Refusal, Results
+from stream_app.cli.terminal import printable
 from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Sender
@@ -28,6 +29,8 @@ Follower = Callable[[R, Outbox], Awaitable[None]]
 """Sees each batch of a pipeline's results, and may send more that the commit must wait for."""
 
 STALL_SECONDS = 120
+# After a line about a dead letter, so that a flood of bad messages is no flood of lines.
+_QUIET_SECONDS = 60
 
 log = logging.getLogger("moodwire")
 
@@ -53,6 +56,7 @@ class Role:
         self._background: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._tasks: list[asyncio.Task[None]] = []
         self._delivering = 0
+        self._quiet_until = 0.0
         self._started = False
 
     def uses(self, topic: KafkaTopic) -> KafkaTopic:
@@ -164,6 +168,10 @@ class Role:
         job.finish()
         CONSUMED.labels(self.name, fetched.topic).inc(len(fetched.values))
         DEAD_LETTERS.labels(self.name, fetched.topic).inc(len(outbox.refusals))
+        if outbox.refusals and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _QUIET_SECONDS
+            cause = printable(outbox.refusals[0].cause)
+            log.warning("A message of %s went to %s: %s", fetched.topic, self._dead_letters.name, cause)
         LATENCY.observe(self.name, np.maximum(time.time() - np.array(fetched.timestamps), 0))
 
     async def _guarded(self, work: Awaitable[None]) -> None:
@@ -177,8 +185,7 @@ async def _isolate(fetched: Fetched, outbox: Outbox, handle: Handler, error: Exc
     """Find by halving the message that a pipeline raised on, so that it cannot stop the worker."""
     if len(fetched.values) == 1:
         cause = str(error) if isinstance(error, MoodwireError) else f"unexpected {type(error).__name__}"
-        log.error("%s at offset %d of %s", cause, fetched.records[0].offset, fetched.topic)
-        log.debug("Its traceback", exc_info=error)
+        log.debug("A pipeline raised", exc_info=error)
         await outbox.refuse([Refusal(0, cause)])
         return
     middle = len(fetched.values) // 2

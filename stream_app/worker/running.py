@@ -25,10 +25,11 @@ log = logging.getLogger("moodwire")
 
 async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Whatever else stops a role is raised, after the others have drained."""
+    # Building may compile for a while, and a signal meanwhile should end the process at once.
+    roles = [build(settings) for build in builders]
     signalled = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
-    roles = [build(settings) for build in builders]
     async with serving(roles, settings) as address:
         # These are plain tasks, since Faust stops its own when it crashes.
         duties = signalled.wait(), _serve(roles, address, settings), _watch(roles)
@@ -48,8 +49,6 @@ async def _serve(roles: Sequence[Role], address: str, settings: Settings) -> Non
     await asyncio.gather(*(role.start() for role in roles))
     # Models and modules live for ever, so the collector need not walk them again.
     gc.freeze()
-    # By default it would also walk each batch's short-lived records several times.
-    gc.set_threshold(20_000)
     brokers = ",".join(settings[BOOTSTRAP_SERVERS])
     log.info(
         "Serving %s from Kafka at %s; metrics at %s/metrics",

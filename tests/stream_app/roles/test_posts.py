@@ -133,12 +133,12 @@ def test_whatever_bytes_arrive_each_message_gets_a_result_or_a_dead_letter(kafka
             [draw.randbytes(2), b"\\ud800", b"9e999", b'"', b"[" * 5000]
         )
     kafka.produce("posts", [bytes(value) for value in values])
-    worker = kafka.worker()
+    kafka.worker()
     kafka.wait(lambda: kafka.committed("posts") == len(values))
-    results = kafka.read("post-sentiment")
-    assert len(results) + len(kafka.read("dead-letters")) == len(values)
+    results, letters = kafka.read("post-sentiment"), kafka.read("dead-letters")
+    assert len(results) + len(letters) == len(values)
     assert {b"p%d" % n for n in range(1, 3000, 2)} <= {each.key for each in results}
-    assert "unexpected" not in worker.log
+    assert not any(b"unexpected" in dict(each.headers)[ERRORS + "exception.message"][:10] for each in letters)
 
 
 def test_a_wrong_role_or_setting_exits_with_2(kafka):
