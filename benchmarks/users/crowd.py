@@ -6,7 +6,9 @@ import msgspec
 import numpy as np
 
 from moodwire.kernels import Doubles, Longs
-from moodwire.users.events import FULL_SCORE, ROW, Events, Kind
+from moodwire.messages.links import LINK_TYPES
+from moodwire.users.events import FULL_SCORE, ROW, Events, Kind, subjects_in
+from moodwire.users.names import hashes_of
 
 _TYPE_SHARES = [0.5, 0.15, 0.2, 0.08, 0.07]
 _SAME_SIDE = np.array([0.7, 0.8, 0.7, 0.1, 0.3])  # how often a type's target is picked from the source's side
@@ -35,14 +37,14 @@ class Crowd:
 
     def links(self, count: int) -> Events:
         types = self._random.choice(len(_TYPE_SHARES), count, p=_TYPE_SHARES)
-        sources, targets = self._ranked(count, 0.4), self._ranked(count, 0.8)
+        sources, targets = self.authors(count), self._ranked(count, 0.8)
         same_side = self._random.random(count) < _SAME_SIDE[types]
         targets = np.where(same_side, targets & ~1 | sources & 1, targets)
         targets = np.where(targets == sources, (targets + 2) % self.users, targets)
         return self._events(Kind.FOLLOW + types, sources, targets, np.zeros(count))
 
     def posts(self, count: int, subject: int = 0) -> Events:
-        users = self._ranked(count, 0.4)
+        users = self.authors(count)
         scores = np.tanh(self.sides(users, subject) + self._random.normal(0, 0.8, count))
         return self._events(np.full(count, Kind.POST), users, np.full(count, -1 - subject), scores)
 
@@ -50,6 +52,9 @@ class Crowd:
         users = self._random.integers(self.users, size=count)
         sides = self.sides(users, subject)
         return self._events(np.full(count, Kind.LABEL), users, np.full(count, -1 - subject), sides)
+
+    def authors(self, count: int) -> Longs:
+        return self._ranked(count, 0.4)
 
     def sides(self, users: Longs, subject: int = 0) -> Doubles:
         return np.where((users & 1 == 0) ^ (users // 2 % 10 == subject % 10), 1.0, -1.0)
@@ -63,9 +68,28 @@ class Crowd:
         rows = np.zeros(len(kinds), ROW)
         rows["key"] = self._random.integers(2**64, size=len(rows), dtype=np.uint64)
         rows["time"], rows["kind"], rows["score"] = self.time, kinds, scores * FULL_SCORE
-        rows["source"], rows["target"] = 1 + places.reshape(2, -1)
+        rows["source"], rows["target"] = places.reshape(2, -1)
         names = [
             f"user{number}" if number >= 0 else msgspec.json.encode([self.subjects[-1 - number]]).decode()
             for number in numbers.tolist()
         ]
-        return Events(rows, ["", *names])
+        return Events(rows, names, hashes_of(names))
+
+
+def as_messages(events: Events) -> list[bytes]:
+    """Links or labels as a producer would send them, each with an id."""
+    records = []
+    for key, source, target, score, kind in events.rows[
+        ["key", "source", "target", "score", "kind"]
+    ].tolist():
+        user, other = events.names[source], events.names[target]
+        if kind == Kind.LABEL:
+            fields = {
+                "user": user,
+                "subject": subjects_in(other)[0],
+                "sentiment": "positive" if score > 0 else "negative",
+            }
+        else:
+            fields = {"source": user, "target": other, "type": LINK_TYPES[kind - Kind.FOLLOW]}
+        records.append(msgspec.json.encode({"id": f"{key:x}", **fields}))
+    return records

@@ -112,11 +112,11 @@ def _predictions(
 
 
 def _without_labels(table: LinkTable, users: list[str]) -> LinkTable:
-    hidden = [table.names.numbers.get(user, -1) for user in users]
+    hidden = table.names.find(users)
     rows = table.rows
     kept = (rows["kind"] != Kind.EMPTY) & ~((rows["kind"] == Kind.LABEL) & np.isin(rows["source"], hidden))
     shown = LinkTable()
-    shown.add(Events(rows, table.names.texts).part(kept))
+    shown.add(Events(rows, table.names.texts, table.names.hashes).part(kept))
     return shown
 
 

@@ -1,8 +1,7 @@
-"""Posts, links, labels and deletions as rows of 32 bytes, and those rows packed for keeping in Kafka."""
+"""Posts, links, labels and deletions as rows of 32 bytes."""
 
-import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -12,7 +11,6 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from moodwire.errors import MoodwireError
 from moodwire.kernels import Hashes
 from moodwire.messages.links import LINK_TYPES, Link
 from moodwire.messages.posts import Post
@@ -60,20 +58,16 @@ class Kind(IntEnum):
 _POST_KEYS, _LINK_KEYS, _LABEL_KEYS = hashes_of(["post", "link", "label"])
 _LINK_KINDS: dict[str | None, int] = {name: Kind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
 
-_FORMAT = 1
-_HEADER = struct.Struct("<4sII")  # mark, format, number of rows
-_MARK = b"MWUE"
-_decode_names = msgspec.msgpack.Decoder(list[str]).decode
-
 _Fields = tuple[str, float, Any, Any, int, int]  # id, time, source, target, score, kind
 
 
 @dataclass(frozen=True)
 class Events:
-    """Rows whose `source` and `target` are places in `names`. The first name is always the empty one."""
+    """Rows whose `source` and `target` are places in `names`. `hashes` are those of the names."""
 
     rows: Rows
     names: Sequence[str]
+    hashes: Hashes
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -83,40 +77,7 @@ class Events:
         rows = self.rows[chosen].copy()
         used, places = np.unique(np.concatenate([[0], rows["source"], rows["target"]]), return_inverse=True)
         rows["source"], rows["target"] = places[1:].reshape(2, -1)
-        return Events(rows, [self.names[number] for number in used.tolist()])
-
-    def pack(self, limit: int) -> Iterator[bytes]:
-        """Segments that each stand alone, of at most `limit` bytes unless a single row needs more."""
-        header = _HEADER.pack(_MARK, _FORMAT, len(self))
-        segment = header + self.rows.tobytes() + msgspec.msgpack.encode(self.names)
-        if len(segment) > limit and len(self) > 1:
-            yield from self.part(slice(len(self) // 2)).pack(limit)
-            yield from self.part(slice(len(self) // 2, None)).pack(limit)
-        elif len(self):
-            yield segment
-
-    @classmethod
-    def unpack(cls, segment: bytes) -> "Events":
-        """Read a segment. Kernels trust rows, so nothing gets past here that could lead them astray."""
-        try:
-            mark, version, count = _HEADER.unpack_from(segment)
-            if mark == _MARK and version > _FORMAT:
-                raise MoodwireError(f"the user-link table has format {version}, from a newer Moodwire")
-            rows = np.frombuffer(segment, ROW, count, _HEADER.size)
-            names = _decode_names(memoryview(segment)[_HEADER.size + rows.nbytes :])
-        except struct.error as error:
-            raise ValueError("a segment is cut short") from error
-        ends = np.concatenate([rows["source"], rows["target"]])
-        sound = (
-            mark == _MARK
-            and len(set(names)) == len(names)
-            and ((ends >= 0) & (ends < len(names))).all()
-            and ((rows["kind"] > Kind.EMPTY) & (rows["kind"] <= Kind.ERASURE)).all()
-            and np.isfinite(rows["time"]).all()
-        )
-        if not sound:
-            raise ValueError("not a segment of the user-link table")
-        return cls(rows, names)
+        return Events(rows, [self.names[number] for number in used.tolist()], self.hashes[used])
 
 
 def link_events(entries: Sequence[Entry[Link]]) -> Events:
@@ -186,11 +147,11 @@ def _joined(subjects: tuple[str, ...]) -> str:
 def _events(fields: list[_Fields], keys: np.uint64) -> Events:
     rows = np.zeros(len(fields), ROW)
     if not fields:
-        return Events(rows, [""])
+        return Events(rows, [""], hashes_of([""]))
     ids, rows["time"], sources, targets, rows["score"], rows["kind"] = zip(*fields, strict=True)
     names = list(dict.fromkeys(("", *sources, *targets)))
     place_of = dict(zip(names, range(len(names)), strict=True)).__getitem__
     rows["key"] = hashes_of(ids) ^ keys
     rows["source"] = np.fromiter(map(place_of, sources), np.int32, len(rows))
     rows["target"] = np.fromiter(map(place_of, targets), np.int32, len(rows))
-    return Events(rows, names)
+    return Events(rows, names, hashes_of(names))

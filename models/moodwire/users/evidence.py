@@ -5,7 +5,7 @@ import numpy as np
 from moodwire.kernels import Bools, Floats, Hashes, Longs
 from moodwire.users import calibration
 from moodwire.users.events import FULL_SCORE, Kind, Rows
-from moodwire.users.names import grown
+from moodwire.users.index import grown
 
 # A label is all but sure. That little doubt keeps a single wrong one from wrecking a fit.
 _LABEL_EVIDENCE = np.float32(0.98)

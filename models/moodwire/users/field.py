@@ -14,8 +14,8 @@ from moodwire.measures import ratio
 from moodwire.users import calibration
 from moodwire.users.evidence import Evidence
 from moodwire.users.graph import TIE_GROUPS, Adjacency
+from moodwire.users.index import grown
 from moodwire.users.influence import Influence
-from moodwire.users.names import grown
 from moodwire.users.propagation import Beliefs, Run, propagate
 from moodwire.users.weights import USUAL_WEIGHTS, LinkWeights
 

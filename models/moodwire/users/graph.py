@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from moodwire.kernels import Bools, Floats, Ints, Longs, kernel
 from moodwire.messages.links import LINK_TYPES
 from moodwire.users.events import Rows
-from moodwire.users.names import grown
+from moodwire.users.index import grown
 from moodwire.users.table import Changes
 
 Ties = NDArray[np.uint16]

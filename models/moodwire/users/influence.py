@@ -4,7 +4,7 @@ import numpy as np
 
 from moodwire.kernels import Bools, Floats, kernel, vector_kernel
 from moodwire.users.graph import GROUPS, OUTGOING, TIE_GROUPS, Adjacency
-from moodwire.users.names import grown
+from moodwire.users.index import grown
 
 DAMPING = 0.85
 _TOLERANCE = 2e-3

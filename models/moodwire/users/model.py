@@ -107,8 +107,8 @@ class UserGraph:
 
     def explain(self, user: str | int, subject: str | None = None, most: int = 10) -> list[Explanation]:
         """For each subject, the `most` posts and neighbours that weigh most in a user's result."""
-        names, number = self._subjects(subject), self.table.names.numbers.get(id_text(user))
-        if number is None or not self._community.is_user[number]:
+        names, number = self._subjects(subject), int(self.table.names.find([id_text(user)])[0])
+        if not self._community.is_user[number]:
             raise MoodwireError(f"no post, link or label names the user {user}")
         return [explain(self._community, name, number, self._quotes, most) for name in names]
 

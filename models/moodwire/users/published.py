@@ -11,7 +11,7 @@ from moodwire.kernels import Floats, Longs
 from moodwire.messages.users import result_key
 from moodwire.users.calibration import sides
 from moodwire.users.community import Community
-from moodwire.users.names import grown
+from moodwire.users.index import grown
 
 WORTH_PUBLISHING = 0.01
 _PIECE = 2048

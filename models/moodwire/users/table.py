@@ -7,13 +7,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Hashes, Ints, kernel
-from moodwire.users.events import Events, Kind, Rows
-from moodwire.users.names import NOBODY, Names, grown
-from moodwire.users.rows import KeyedRows
+from moodwire.kernels import Bools, Doubles, Hashes, Ints, inline, kernel
+from moodwire.users.events import ROW, Events, Kind, Rows
+from moodwire.users.index import Index, grown
+from moodwire.users.names import NOBODY, Names
 
 _KINDS = np.arange(len(Kind))
 _AGES = ((_KINDS > Kind.FOLLOW) & (_KINDS <= Kind.POST)) | (_KINDS == Kind.PASSING_DELETION)
@@ -23,7 +24,7 @@ _LASTS = np.isin(_KINDS, [Kind.LABEL, Kind.LABEL_DELETION, Kind.ERASURE])
 _WINDOW_GRACE = np.where(_AGES, 0, np.inf)
 _CAP_GRACE = np.where(_KINDS == Kind.EMPTY, np.inf, _LASTS * 1e12)
 
-_MENTION, _POST, _LABEL = int(Kind.MENTION), int(Kind.POST), int(Kind.LABEL)
+_EMPTY, _MENTION, _POST, _LABEL = int(Kind.EMPTY), int(Kind.MENTION), int(Kind.POST), int(Kind.LABEL)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class LinkTable:
         # For each name, the rows that have it as a user, as a post's subjects, and as a label's subject.
         self.user_rows, self.post_rows, self.label_rows = np.zeros((3, 1), np.int32)
         self._relinked, self._speakers = np.zeros((2, 1), np.bool_)
-        self._rows = KeyedRows()
+        self._rows = Index(ROW)
         self._oldest_ageing = math.inf
         self._any_erasure = self._new_erasure = False
 
@@ -60,14 +61,14 @@ class LinkTable:
     @property
     def rows(self) -> Rows:
         """Among them are empty places, of kind `EMPTY`."""
-        return self._rows.places
+        return self._rows.records
 
     def add(self, events: Events) -> None:
-        numbers = self.names.intern(events.names)
+        numbers = self.names.intern(events.names, events.hashes)
         self._grow()
         rows = events.rows.copy()
         if self._any_erasure:
-            erased = _erased(rows, self._erasure_times(self.names.hashes[numbers]))
+            erased = _erased(rows, self._erasure_times(events.hashes))
             rows[erased] = _as_deletions(rows[erased])
             self.dropped["erasure"] += int(erased.sum())
         rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
@@ -111,16 +112,18 @@ class LinkTable:
         """Forget the names that no row uses. Whoever holds their numbers must be done with them."""
         self._grow()
         used = (self.user_rows | self.post_rows | self.label_rows) > 0
-        self.names.release(np.flatnonzero(~used & (self.names.hashes != 0)))
+        self.names.release(np.flatnonzero(~used & (self.names.hashes != NOBODY)).astype(np.int32))
 
     def content(self, rows_at_a_time: int = 16_384) -> Iterator[Events]:
         """The whole table. Rows that were there when this began stay in their places, so it may be paused."""
         for start in range(0, len(self.rows), rows_at_a_time):
             rows = self.rows[start : start + rows_at_a_time]
-            yield Events(rows, self.names.texts).part(rows["kind"] != Kind.EMPTY)
+            yield Events(rows, self.names.texts, self.names.hashes).part(rows["kind"] != Kind.EMPTY)
 
     def _merge(self, rows: Rows) -> Rows:
-        winners, losers = self._rows.merge(rows, self.names.hashes)
+        """Take in the rows that are new or win, and return those."""
+        places, _ = self._rows.place(rows["key"].copy())
+        winners, losers = _replace(self.rows, places, rows, self.names.hashes)
         self._count(winners, +1)
         self._count(losers, -1)
         self._oldest_ageing = winners["time"].min(initial=self._oldest_ageing, where=_AGES[winners["kind"]])
@@ -163,6 +166,28 @@ def _as_deletions(rows: Rows) -> Rows:
     rows["source"] = rows["target"] = NOBODY
     rows["score"] = rows["edition"] = rows["digest"] = 0
     return rows
+
+
+@inline
+def _precedence(row: Any, name_hashes: Hashes) -> tuple[Any, ...]:
+    """The later version wins; on a tie a deletion, then the content, and last the newer model's score."""
+    source, target = name_hashes[row.source], name_hashes[row.target]
+    return row.time, row.kind, source, target, row.digest, row.edition, row.score
+
+
+@kernel
+def _replace(rows: Rows, places: Ints, arrivals: Rows, name_hashes: Hashes) -> tuple[Rows, Rows]:
+    """The arrivals that took their places, and the rows that they replaced."""
+    winners, losers, won, lost = np.empty_like(arrivals), np.empty_like(arrivals), 0, 0
+    for index, place in enumerate(places):
+        if rows[place].kind != _EMPTY:
+            if _precedence(arrivals[index], name_hashes) <= _precedence(rows[place], name_hashes):
+                continue
+            losers[lost] = rows[place]
+            lost += 1
+        rows[place] = winners[won] = arrivals[index]
+        won += 1
+    return winners[:won], losers[:lost]
 
 
 @kernel

@@ -17,7 +17,7 @@ from moodwire.users.rehearsal import rehearse
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.kafka.reading import Fetched
 from stream_app.roles.users.keeper import Keeper
-from stream_app.roles.users.segments import send_events, table_topic
+from stream_app.roles.users.store import send_events, table_topic
 from stream_app.settings import Settings
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_FROM_POSTS, USERS_GROUP
 from stream_app.worker.outbox import Outbox

@@ -19,7 +19,7 @@ from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.sending import Messages
 from stream_app.roles.users.metrics import Meter
-from stream_app.roles.users.segments import Segments, empty_table, table_topic
+from stream_app.roles.users.store import Segments, empty_table, table_topic
 from stream_app.settings.subjects import SUBJECTS
 from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS
 from stream_app.worker.role import Role

@@ -8,7 +8,7 @@ from moodwire.messages.users import UserResult
 from moodwire.users.table import LinkTable
 from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import read_to_end
-from stream_app.roles.users.segments import Segments, empty_table, table_topic
+from stream_app.roles.users.store import Segments, empty_table, table_topic
 from stream_app.settings import Settings
 
 

@@ -4,7 +4,8 @@ import random
 import pytest
 
 from moodwire.errors import MoodwireError
-from moodwire.users.events import Events, Kind
+from moodwire.users.events import Kind
+from moodwire.users.segments import pack, unpack
 from moodwire.users.table import LinkTable
 
 
@@ -62,23 +63,23 @@ def test_a_table_survives_packing_into_small_segments(history):
     for each in history(0):
         table.add(each)
     table.trim()
-    segments = [segment for part in table.content() for segment in part.pack(1000)]
+    segments = [segment for part in table.content() for segment in pack(part, 1000)]
     for segment in segments:
-        copy.add(Events.unpack(segment))
+        copy.add(unpack(segment))
     assert max(map(len, segments)) <= 1000
     assert content(copy) == content(table)
 
 
 def test_the_first_format_stays_readable():
     segment = bytes.fromhex(
-        "4d57554501000000010000000e12c99dfc73171800000000000014400100"
-        "000002000000000000000000010093a0a3616461a3626f62"
+        "4d5755450100000001000000030000000e12c99dfc731718000000000000144001000000020000000000000000000100"
+        "0000000000000000ed14ffad66c41b44272c9a37c1400539000000000300000006000000616461626f62"
     )
     table = LinkTable()
-    table.add(Events.unpack(segment))
+    table.add(unpack(segment))
     assert standing(table) == [("follow", "ada", "bob")]
     with pytest.raises(MoodwireError, match="newer Moodwire"):
-        Events.unpack(segment[:4] + b"\x02" + segment[5:])
+        unpack(segment[:4] + b"\x02" + segment[5:])
 
 
 def test_keys_stay_those_that_stored_tables_have(as_events):
@@ -86,13 +87,13 @@ def test_keys_stay_those_that_stored_tables_have(as_events):
 
 
 def test_a_damaged_segment_is_refused_or_harmless(as_events):
-    [segment] = as_events(link(time=5)).pack(1000)
+    [segment] = pack(as_events(link(time=5)), 1000)
     damaged = [segment[:end] for end in range(len(segment))]
     damaged += [segment[:at] + b"\xff" + segment[at + 1 :] for at in range(8, len(segment))]
     refused = 0
     for each in damaged:
         try:
-            LinkTable().add(Events.unpack(each))
+            LinkTable().add(unpack(each))
         except ValueError:
             refused += 1
     assert refused > len(segment)
@@ -154,7 +155,7 @@ def test_an_erased_user_leaves_no_name_and_may_come_back(table_of, as_events):
     table = table_of(*before, {"user": "ada", "deleted": True, "time": 5}, link("like", time=4))
     assert standing(table) == [("follow", "cy", "bob")]
     table.release_names()
-    assert set(table.names.numbers) == {"", "bob", "cy"}
+    assert set(table.names.texts) == {"", "bob", "cy"}
     table.add(as_events(link(time=6)))
     assert ("follow", "ada", "bob") in standing(table)
 

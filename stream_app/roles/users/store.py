@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from moodwire.messages.batch import Batch
 from moodwire.users.events import Events
+from moodwire.users.segments import pack, unpack
 from moodwire.users.table import LinkTable
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.sending import Messages
@@ -40,8 +41,8 @@ def empty_table(settings: Settings) -> LinkTable:
 
 def as_segments(events: Events, room: int) -> Messages:
     """Keys are random, not hashes of the content, so an old owner's tombstone can never hit a new segment."""
-    segments = list(events.pack(min(room, BATCH_BYTES) - 1000))
-    return Messages([uuid.uuid4().bytes.hex().encode() for _ in segments], segments)
+    segments = list(pack(events, min(room, BATCH_BYTES) - 1000))
+    return Messages([uuid.uuid4().hex.encode() for _ in segments], segments)
 
 
 async def send_events(role: Role, events: Events, outbox: Outbox) -> None:
@@ -69,7 +70,7 @@ class Segments:
                 self._cost -= self._costs.pop(key, 0)
             elif key not in self._costs:
                 try:
-                    events = Events.unpack(value)
+                    events = unpack(value)
                 except ValueError as error:
                     log.warning("Passing over a message in the user-link table's Kafka topic: %s", error)
                     continue

@@ -1,0 +1,204 @@
+"""The users role on real Kafka. `moodwire users` on the same events is the judge."""
+
+import json
+import random
+import signal
+import time
+
+import pytest
+
+from moodwire.messages.links import LINK_TYPES
+
+TEXTS = (
+    ("this is terrible, I hate it", "awful, so disappointed", "not good at all", "the shop opens at nine"),
+    ("this is wonderful, I love it", "brilliant, thank you", "pretty good", "the shop opens at nine"),
+)
+START = int(time.time()) - 10_000
+
+
+def community(seed=0, users=300, count=3000):
+    """Events in the order of their times, each after the name of its input. Even users are negative."""
+    rng, events = random.Random(seed), []
+    for number in range(count):
+        user, roll = rng.randrange(users), rng.random()
+        side = (user + (rng.random() < 0.1)) % 2
+        record = {"time": START + number, "deleted": rng.random() < 0.05}
+        if roll < 0.75:
+            other = rng.randrange(users // 2) * 2 + side
+            link = {"source": f"u{user}", "target": f"u{other}", "type": rng.choice(LINK_TYPES)}
+            events.append(("links", record | link))
+        elif roll < 0.98:
+            post = {"id": rng.randrange(count // 4), "user": f"u{user // 4 * 2 + user % 2}"}
+            post |= {"text": rng.choice(TEXTS[side]), "subjects": [rng.choice(["acme", "bolt", "core"])]}
+            events.append(("posts", record | post))
+        elif roll < 0.998:
+            label = {"user": f"u{user}", "subject": "acme", "sentiment": ("negative", "positive")[side]}
+            events.append(("labels", record | label))
+        else:
+            events.append(("links", record | {"user": f"u{user}", "deleted": True}))
+    return events
+
+
+def produce(kafka, events):
+    for kind in ("labels", "links", "posts"):
+        kafka.produce(kind, [record for name, record in events if name == kind])
+
+
+def published(kafka):
+    latest = {each.key: each.value for each in kafka.read("user-sentiment") if each.key != b"?"}
+    return {tuple(json.loads(key)): json.loads(value) for key, value in latest.items() if value}
+
+
+def sentiments(kafka):
+    return {key: result["sentiment"] for key, result in published(kafka).items()}
+
+
+def differences(found, expected):
+    """Probabilities must be within 0.02, and verdicts the same outside that margin."""
+    wrong = [found[key] for key in found.keys() - expected.keys()]
+    for key, result in expected.items():
+        low, high = (result["positive"] + margin for margin in (-0.02, 0.02))
+        if key not in found:
+            wrong += [result] * (low > 0.6 or high < 0.4)
+        elif not low <= found[key]["positive"] <= high:
+            wrong.append(found[key])
+    return wrong
+
+
+@pytest.fixture
+def ends_as_the_files_do(kafka, cli, tmp_path):
+    def check(events):
+        arguments = []
+        for kind in ("posts", "links", "labels"):
+            lines = [json.dumps(record) for name, record in events if name == kind]
+            (tmp_path / kind).write_text("\n".join(lines))
+            arguments += [f"--{kind}", tmp_path / kind]
+        results = map(json.loads, cli("users", *arguments, check=True).stdout.splitlines())
+        expected = {(result["subject"], result["user"]): result for result in results}
+        assert sum(result["sentiment"] != "unknown" for result in expected.values()) > 500
+        kafka.wait(lambda: not differences(published(kafka), expected))
+
+    return check
+
+
+def test_one_worker_ends_with_the_results_of_the_file_command(kafka, ends_as_the_files_do):
+    events = community()
+    worker = kafka.worker("posts,users", users_interval=0.1)
+    late_and_repeated = random.Random(0).sample(events * 2, 2 * len(events))
+    for start in range(0, len(late_and_repeated), 600):
+        produce(kafka, late_and_repeated[start : start + 600])
+    ends_as_the_files_do(events)
+
+    def live_is_what_is_published():
+        live = map(json.loads, kafka.cli("users", "--live").stdout.splitlines())
+        return {(result["subject"], result["user"]): result for result in live} == published(kafka)
+
+    kafka.wait(live_is_what_is_published)
+    metrics = worker.metrics()
+    assert (
+        metrics.total("moodwire_users") == metrics.total("moodwire_users_by_sentiment", subject="acme") > 290
+    )
+    assert 1500 < metrics.total("moodwire_user_links") < metrics.total("moodwire_user_table_events")
+    assert (
+        metrics.total("moodwire_bp_seconds_count")
+        > 0
+        == metrics.total("moodwire_bp_convergence_failures_total")
+    )
+
+
+def test_two_workers_share_the_subjects_and_one_takes_over(kafka, ends_as_the_files_do):
+    events, settings = community(1), {"users_partitions": 4, "users_interval": 0.2}
+    first = kafka.worker("posts,users", **settings)
+    produce(kafka, events[:1000])
+    second = kafka.worker("posts,users", **settings)
+    produce(kafka, events[1000:2500])
+    ends_as_the_files_do(events[:2500])
+
+    def subjects_are_shared():
+        held = [
+            set(worker.metrics().by("subject", "moodwire_users_by_sentiment")) for worker in (first, second)
+        ]
+        return sorted([*held[0], *held[1]]) == ["acme", "bolt", "core", "overall"] and all(held)
+
+    kafka.wait(subjects_are_shared)
+    first.process.terminate()
+    produce(kafka, events[2500:])
+    ends_as_the_files_do(events)
+
+
+def test_a_worker_killed_mid_stream_is_made_good_from_kafka_alone(kafka, ends_as_the_files_do, tmp_path):
+    events = community(2)
+    worker = kafka.worker("posts,users", users_interval=0.1)
+    produce(kafka, events[:1500])
+    kafka.read("user-sentiment", 100)
+    produce(kafka, events[1500:2200])
+    worker.process.kill()
+    produce(kafka, events[2200:])
+    # What the old owner published may be wrong by now in any way.
+    stale = {"positive": 0.9}
+    kafka.produce("user-sentiment", [stale, stale, b"?"], [b'["acme","gone"]', b'["old","u1"]', b"?"])
+    kafka.worker("posts,users", data_dir=tmp_path / "empty")
+    kafka.wait(
+        lambda: sum(each.value is None and b"gone" in each.key for each in kafka.read("user-sentiment"))
+    )
+    ends_as_the_files_do(events)
+
+
+def test_results_follow_labels_and_links_and_bad_ones_are_dead_letters(kafka):
+    worker = kafka.worker("users", users_interval=0.1)
+    follow = {"source": "bob", "target": "ada", "type": "follow"}
+    label = {"user": "ada", "subject": "acme", "sentiment": "positive"}
+    kafka.produce(
+        "links", [b"{", follow | {"type": "poke"}, {"source": "x"}, follow | {"target": "bob"}, follow]
+    )
+    kafka.produce(
+        "labels", [label | {"sentiment": "fine"}, {"text": "so good", "sentiment": ["positive"]}, label]
+    )
+    kafka.wait(lambda: sentiments(kafka) == {("acme", "ada"): "positive", ("acme", "bob"): "positive"})
+    causes = [
+        dict(each.headers)["__connect.errors.exception.message"] for each in kafka.read("dead-letters", 4)
+    ]
+    assert len(causes) == 4
+    assert {b"target is missing", b"a user's sentiment is positive or negative"} < set(causes)
+
+    kafka.produce("labels", [label | {"sentiment": "negative"}])
+    kafka.wait(lambda: sentiments(kafka) == {("acme", "ada"): "negative", ("acme", "bob"): "negative"})
+    explanation = json.loads(kafka.cli("users", "--live", "--explain", "bob", "--json").stdout)
+    assert [each["user"] for each in explanation["neighbours"]] == ["ada"]
+
+    # As a former owner would, on waking from a freeze.
+    kafka.produce(
+        "user-sentiment",
+        [published(kafka)["acme", "bob"] | {"positive": 0.9, "sentiment": "positive"}],
+        [b'["acme","bob"]'],
+    )
+    kafka.wait(lambda: sentiments(kafka)["acme", "bob"] == "negative")
+
+    kafka.produce("links", [follow | {"deleted": True}])
+    kafka.wait(lambda: sentiments(kafka) == {("acme", "ada"): "negative"})
+    count = len(kafka.read("user-sentiment"))
+    worker.process.send_signal(signal.SIGTERM)
+    assert worker.process.wait() == 0
+    kafka.worker("users")
+    assert len(kafka.read("user-sentiment")) == count
+
+
+def test_an_erased_user_leaves_the_results_and_the_stored_table(kafka):
+    def stored():
+        return b"".join(filter(None, {each.key: each.value for each in kafka.read("user-table")}.values()))
+
+    worker = kafka.worker("users", users_interval=0.1, users_max_events=4)
+    kafka.produce("labels", [{"user": user, "sentiment": "positive"} for user in ("forget-me", "keep-me")])
+    kafka.produce("links", [{"source": "a", "target": "b", "type": "like", "id": id} for id in range(9)])
+    kafka.wait(lambda: len(published(kafka)) == 2)
+    assert b"forget-me" in stored()
+    kafka.produce("links", [{"user": "forget-me", "deleted": True}])
+    kafka.wait(lambda: list(published(kafka)) == [("overall", "keep-me")] and b"forget-me" not in stored())
+    assert "because of MOODWIRE_USERS_MAX_EVENTS" in worker.log
+    assert worker.metrics().total("moodwire_user_table_dropped_events_total", cause="cap") > 0
+    assert (
+        json.loads(kafka.cli("users", "--live", "--explain", "keep-me", "--json").stdout)["result"][
+            "positive"
+        ]
+        == 1
+    )
