@@ -1,4 +1,4 @@
-"""Rebuild the starter posts model from `DATA/posts/*.train.jsonl.gz`: `python -m recipes.posts DATA`."""
+"""Rebuild the starter posts model from the training sets in DATA: `python -m recipes.posts DATA`."""
 
 import gzip
 import sys
@@ -20,22 +20,41 @@ from stream_app.cli.terminal import progress_bars
 Label = dict[str, Any]
 
 SEED = 0
-# How much a post of each set counts, chosen on held-out parts of the training sets.
-IMPORTANCE = {"semeval": 0.5, "goemotions": 1.2, "vader-ratings": 0.6, "dynasent": 0.6, "senti4sd": 3.0}
-# How far each set's classes are evened out, from 0 to 1. As they stand, the tweets have few negative posts.
-BALANCE = {"semeval": 1.0, "goemotions": 0.5, "vader-ratings": 1.0, "dynasent": 0.0, "senti4sd": 0.5}
+# For each set, how much a post counts for sentiment, and how far its classes are evened out, from 0 to 1.
+# Both were chosen on held-out parts of the training sets.
+SETS = {
+    "semeval": (0.5, 1.0),
+    "goemotions": (1.2, 0.5),
+    "vader-ratings": (0.6, 1.0),
+    "dynasent": (0.6, 0.0),
+    "senti4sd": (3.0, 0.5),
+    "reviews": (0.4, 0.0),
+    "emoji": (1.0, 0.0),
+}
 
 
 def training_sets(data: Path) -> dict[str, list[Label]]:
-    sets = {}
-    for name in IMPORTANCE:
-        with gzip.open(data / "posts" / f"{name}.train.jsonl.gz") as lines:
-            sets[name] = [orjson.loads(line) for line in lines]
+    def read(name: str) -> list[Label]:
+        with gzip.open(data / f"{name}.train.jsonl.gz") as lines:
+            return [orjson.loads(line) for line in lines]
+
+    sets = {
+        name: read(f"posts/{name}")
+        for name in ("semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd")
+    }
+    # hu-liu calls a sentence neutral whenever it names no product feature, so only its opinions are taken.
+    sets["reviews"] = [
+        {"text": review["answer"][sentence["start"] : sentence["end"]], "sentiment": sentence["sentiment"]}
+        for name, unusable in (("finegrained", [None]), ("hu-liu", [None, "neutral"]))
+        for review in read(f"qa/{name}")
+        for sentence in review["sentences"]
+        if sentence.get("sentiment") not in unusable
+    ]
     return sets
 
 
 def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iterator[Label]:
-    """Generated posts that teach the emoji, which the sets are too old to have much of."""
+    """Generated labels, as the sets have few emoji: each alone, repeated, and after neutral texts."""
     for group in emoji.GROUPS:
         sentiment = "positive" if group.valence > 0 else "negative" if group.valence < 0 else "neutral"
         for picture in group.emoji:
@@ -50,21 +69,25 @@ def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iter
 
 
 def build(sets: dict[str, list[Label]]) -> PostModel:
-    neutral = [label["text"] for label in sets["goemotions"] if label["emotions"].keys() == {"neutral"}]
-    sets = sets | {"emoji": list(emoji_labels(neutral, np.random.default_rng(SEED)))}
+    rng = np.random.default_rng(SEED)
+    neutral = [label["text"] for label in sets["semeval"] if label["sentiment"] == "neutral"]
+    neutral += [label["text"] for label in sets["goemotions"] if label["emotions"].keys() == {"neutral"}]
+    sets = sets | {"emoji": list(emoji_labels(neutral, rng))}
     examples = Examples.of(
         label | {"id": f"{name}-{row}"} for name, labels in sets.items() for row, label in enumerate(labels)
     )
     parts = np.split(examples.sentiment.shares, np.cumsum([len(labels) for labels in sets.values()])[:-1])
-    importance = np.concatenate([_importance(name, shares) for name, shares in zip(sets, parts, strict=True)])
+    importance = np.concatenate(
+        [_importance(shares, *SETS[name]) for name, shares in zip(sets, parts, strict=True)]
+    )
     examples = replace(examples, sentiment=replace(examples.sentiment, importance=importance))
     with progress_bars() as progress:
         return PostModel.train(examples, seed=SEED, sweeps=400, progress=progress)
 
 
-def _importance(name: str, shares: Floats) -> Floats:
-    class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0)) ** BALANCE.get(name, 0)
-    return np.asarray(IMPORTANCE.get(name, 1) * shares @ class_weights, np.float32)
+def _importance(shares: Floats, weight: float, balance: float) -> Floats:
+    class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0)) ** balance
+    return np.asarray(weight * shares @ class_weights, np.float32)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The entry point. A subcommand's module is imported only when it runs, so `score` never loads Faust."""
 
+import gc
 import importlib
 import os
 import sys
@@ -84,8 +85,12 @@ def main() -> None:
     """Run a command, and turn an expected error into one line and an exit status."""
     # BLAS threads spin while they wait, which costs more CPU than our thin matrices could save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba, and then each batch, makes many objects and few cycles to collect.
+    gc.set_threshold(100_000)
     try:
         moodwire(prog_name="moodwire")
     except (MoodwireError, OSError) as error:
         say(f"moodwire: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection on its way out.

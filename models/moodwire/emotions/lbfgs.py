@@ -29,7 +29,7 @@ class Problem(NamedTuple):
         log_probabilities = special.log_softmax(logits, axis=1)
         importance = self.importance[:, None]
         loss = -np.sum(importance * self.shares * log_probabilities, dtype=np.float64)
-        return float(loss), importance * (np.exp(log_probabilities, dtype=np.float32) - self.shares)
+        return float(loss), np.multiply(importance, np.exp(log_probabilities) - self.shares, dtype=np.float32)
 
     def objective(self, coefficients: Floats, precision: float) -> tuple[float, Floats]:
         """The negative log posterior, and its gradient in the coefficients."""

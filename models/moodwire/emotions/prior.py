@@ -13,8 +13,9 @@ from moodwire.kernels import Floats, Hashes, Ints
 from moodwire.text.scanner import WORD
 from moodwire.text.vocabulary import Vocabulary
 
-_TOPIC_ROOM, _KEY_ROOM, _OPINION_ROOM = 0.3, 0.75, 1.5
-_MOST_KEYS = 400_000
+_TOPIC_ROOM, _KEY_ROOM, _OPINION_ROOM = 0.1, 0.75, 1.5
+# The rarer keys add little accuracy, and would crowd the others out of the processor's cache.
+_MOST_KEYS = 260_000
 # The inverse document frequency of a middling word.
 _USUAL_RARITY = 7.0
 

@@ -120,7 +120,7 @@ class PostModel:
 
     def predict_tokens(self, tokens: Tokens) -> Scores:
         reading = self.reader.read(tokens)
-        statuses = self.reader.vocabulary.language.statuses(tokens, reading.rows)
+        statuses = self.reader.vocabulary.language.statuses(reading.tokens, reading.rows)
         return Scores(statuses, *self.heads.predict(reading), reading.mix.strongest, reading.mix.weights)
 
     @cached_property

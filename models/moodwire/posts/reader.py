@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.emotions.features import Reading
+from moodwire.text.hashtags import find_with_hashtags
 from moodwire.text.lexicon import Lexicon
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
@@ -33,7 +34,7 @@ class TextReader:
         return self.vocabulary.arrays() | self.lexicon.arrays() | self.topics.arrays()
 
     def read(self, tokens: Tokens) -> Reading:
-        rows = self.vocabulary.find(tokens)
+        tokens, rows = find_with_hashtags(self.vocabulary, tokens)
         return Reading(tokens, rows, self.lexicon.read(tokens), self.topics.infer(tokens, rows))
 
 

@@ -70,7 +70,7 @@ class SubjectFinder:
 
     def _words(self, texts: Sequence[str], tokens: Tokens) -> Hashes:
         """Hashes that tell apart what the model reads alike: AA and AAA, or two handles, or two links."""
-        words = np.bitwise_xor(tokens.hashes, tokens.flags & STRETCHED, dtype=np.uint64)
+        words: Hashes = np.bitwise_xor(tokens.hashes, tokens.flags & STRETCHED, dtype=np.uint64)
         if self._by_address:
             places = np.flatnonzero(tokens.kinds >= LINK)
             spans = zip(

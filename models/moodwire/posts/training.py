@@ -17,7 +17,9 @@ from moodwire.posts.examples import Examples, Votes
 from moodwire.posts.options import TrainingOptions
 from moodwire.posts.reader import TextReader
 from moodwire.progress import Progress
+from moodwire.text.hashtags import find_with_hashtags
 from moodwire.text.lexicon import Lexicon
+from moodwire.text.misspellings import with_misspellings
 from moodwire.text.table import Table
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
@@ -58,15 +60,14 @@ def _train_reader(
     vocabulary = Vocabulary.learn(tokens, _min_count(len(texts)))
     topics = TopicModel.train(
         vocabulary,
-        tokens,
-        vocabulary.find(tokens),
+        *find_with_hashtags(vocabulary, tokens),
         topics=options.topic_count(len(texts)),
         window=options.window,
         sweeps=options.sweeps,
         rng=rng,
         progress=progress,
     )
-    return TextReader(vocabulary, Lexicon.from_vader(), topics)
+    return TextReader(vocabulary, with_misspellings(Lexicon.from_vader(), vocabulary), topics)
 
 
 def _train_heads(

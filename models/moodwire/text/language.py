@@ -9,42 +9,56 @@ Nothing here is particular to English, so a model reads whatever it was trained 
 import numpy as np
 
 from moodwire.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
-from moodwire.text.scanner import CHARACTER, EMOTICON, HASHTAG, WORD
-from moodwire.text.tokens import CAPITALISED, SHOUTED, Spellings, Tokens
+from moodwire.text.scanner import CHARACTER, EMOTICON, WORD
+from moodwire.text.tokens import CAPITALISED, SHOUTED, TAGGED, Spellings, Tokens
 
 OK, EMPTY, UNREADABLE = range(3)
 """The places of a text's statuses in `moodwire.messages.posts.STATUSES`."""
 
-_SLOTS = 1 << 19
+_SLOTS = 1 << 18
 _SMOOTHING = 5.0
 _BORROWED = 0.05
-_STRANGEST = -4.0
-_UNKNOWN_SCRIPT = -6.0
+# The least evidence that one word, or one character of an unspaced script, can give.
+_STRANGEST_WORD, _STRANGEST_CHARACTER = -4.0, -1.0
 # Names and hashtags are strange in any language, and a word of an unspaced script has several characters.
-_NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.6
-_THRESHOLD = -3.0
+_NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.5
+# A script is known once the distinct words hold this many of its letters.
+_KNOWN_SCRIPT = 150
 
 
 class Language:
-    """What a vocabulary's words, counts and share of unseen words say about its language."""
+    """What a vocabulary says about its language. A text whose evidence is under `threshold` is unreadable."""
 
-    def __init__(self, words: Spellings, counts: Longs, unseen: float) -> None:
-        self._unseen = unseen
-        self._gram_counts = _count_grams(words.bounds, words.letters)
-        self._evidence = _known_evidence(
-            words.bounds, words.letters, counts / max(counts.sum(), 1), unseen, self._gram_counts
+    def __init__(self, words: Spellings, counts: Longs, unseen: float, threshold: float) -> None:
+        self._unseen, self._threshold = unseen, threshold
+        self._gram_counts = _count_grams(*words)
+        self._known_evidence = _known_evidence(
+            *words, counts / max(counts.sum(), 1), unseen, self._gram_counts
         )
 
     def statuses(self, tokens: Tokens, rows: Ints) -> Bytes:
         """OK, EMPTY or UNREADABLE for each text. `rows` are the tokens' rows in the vocabulary."""
-        words = tokens.bounds, tokens.kinds, tokens.flags, tokens.starts, tokens.ends, *tokens.spellings
-        return _statuses(*words, rows, self._evidence, self._unseen, self._gram_counts)
+        return self._weigh(tokens, rows)[0]
+
+    def evidence(self, tokens: Tokens, rows: Ints) -> Floats:
+        """Each text's log odds of being in this language, from its words in scripts that are known."""
+        return self._weigh(tokens, rows)[1]
+
+    def _weigh(self, tokens: Tokens, rows: Ints) -> tuple[Bytes, Floats]:
+        words = tokens.bounds, tokens.kinds, tokens.flags, *tokens.spellings
+        return _weigh(*words, rows, self._known_evidence, self._unseen, self._gram_counts, self._threshold)
 
 
 @inline
 def _slot(first: int, second: int, third: int) -> int:
     """Where the count of three letters is kept. A 0 stands for any letter."""
     return ((first * 1_000_003 + second) * 998_244_353 + third) * 2_654_435_761 >> 20 & (_SLOTS - 1)
+
+
+@inline
+def _script_slot(letter: int) -> int:
+    """Where a script's count is kept. A block of 128 code points, or all of Han, stands for a script."""
+    return _slot(1, 1, 0x4E00 if 0x3400 <= letter < 0xA000 else letter | 127)
 
 
 @kernel
@@ -55,6 +69,7 @@ def _count_grams(bounds: Ints, letters: CodePoints) -> Floats:
         first = second = ord(" ")
         for at in range(bounds[word], bounds[word + 1] + 1):
             third = letters[at] if at < bounds[word + 1] else ord(" ")
+            counts[_script_slot(third)] += at < bounds[word + 1]
             for gram in ((first, second), (0, second), (0, 0)):
                 counts[_slot(gram[0], gram[1], third)] += 1
                 counts[_slot(gram[0], gram[1], 0)] += 1
@@ -63,75 +78,84 @@ def _count_grams(bounds: Ints, letters: CodePoints) -> Floats:
 
 
 @inline
+def _next_letter(counts: Floats, first: int, second: int, third: int, fallback: float) -> float:
+    seen, chances = counts[_slot(first, second, third)], counts[_slot(first, second, 0)]
+    return float((seen + _SMOOTHING * fallback) / (chances + _SMOOTHING))
+
+
+@inline
 def _word_evidence(
     letters: CodePoints, start: int, end: int, share: float, unseen: float, counts: Floats
 ) -> float:
     ours = foreign = 1.0
     first = second = ord(" ")
-    strange = 0
     for at in range(start, end + 1):
         third = letters[at] if at < end else ord(" ")
-        alone = (counts[_slot(0, 0, third)] + 0.5) / (counts[_slot(0, 0, 0)] + 1)
-        after_one = (counts[_slot(0, second, third)] + _SMOOTHING * alone) / (
-            counts[_slot(0, second, 0)] + _SMOOTHING
-        )
-        after_two = (counts[_slot(first, second, third)] + _SMOOTHING * after_one) / (
-            counts[_slot(first, second, 0)] + _SMOOTHING
-        )
+        alone = _next_letter(counts, 0, 0, third, 0.1)
+        after_one = _next_letter(counts, 0, second, third, alone)
+        after_two = _next_letter(counts, first, second, third, after_one)
         ours *= after_two
         foreign *= 0.35 * alone + 0.35 * after_one + 0.3 * after_two
-        strange += alone < 2e-5 or counts[_slot(0, 0, third)] == 0
         first, second = second, third
-    if share == 0 and 2 * strange > end - start:
-        return _UNKNOWN_SCRIPT
     ours = (1 - unseen) * share + unseen * ours
-    return float(max(_STRANGEST, np.log(ours / (_BORROWED * ours + foreign))))
+    return float(max(_STRANGEST_WORD, np.log(ours / (_BORROWED * ours + foreign))))
 
 
 @kernel
 def _known_evidence(
     bounds: Ints, letters: CodePoints, shares: Doubles, unseen: float, counts: Floats
 ) -> Floats:
-    evidence = np.empty(len(shares), np.float32)
+    """Each word's evidence, or NaN for a stray word of a script that is not known."""
+    evidence = np.full(len(shares), np.nan, np.float32)
     for word, share in enumerate(shares):
-        evidence[word] = _word_evidence(letters, bounds[word], bounds[word + 1], share, unseen, counts)
+        if _is_known_script(letters[bounds[word]], counts) or share > 1 / _KNOWN_SCRIPT:
+            evidence[word] = _word_evidence(letters, bounds[word], bounds[word + 1], share, unseen, counts)
     return evidence
 
 
+@inline
+def _is_known_script(letter: int, counts: Floats) -> bool:
+    return bool(counts[_script_slot(letter)] >= min(_KNOWN_SCRIPT, counts[_slot(0, 0, 0)] / 20))
+
+
 @kernel
-def _statuses(
+def _weigh(
     bounds: Ints,
     kinds: Bytes,
     flags: Bytes,
-    starts: Ints,
-    ends: Ints,
     letter_bounds: Ints,
     letters: CodePoints,
     rows: Ints,
     known_evidence: Floats,
     unseen: float,
     counts: Floats,
-) -> Bytes:
-    statuses = np.full(len(bounds) - 1, EMPTY, np.uint8)
+    threshold: float,
+) -> tuple[Bytes, Floats]:
+    statuses, totals = np.full(len(bounds) - 1, EMPTY, np.uint8), np.zeros(len(bounds) - 1, np.float32)
     for text in range(len(statuses)):
-        total, hashtag_end = 0.0, 0
-        for token in range(bounds[text], bounds[text + 1]):
-            kind, row = kinds[token], rows[token]
-            if kind == HASHTAG:
-                hashtag_end = ends[token]
+        total = script_balance = 0.0
+        for token in range(np.uint32(bounds[text]), np.uint32(bounds[text + 1])):
+            kind, first, end = kinds[token], letter_bounds[token], letter_bounds[token + 1]
             if kind <= EMOTICON:
                 statuses[text] = OK
             if kind > CHARACTER:
                 continue
-            if row >= 0:
-                evidence = known_evidence[row]
+            evidence = np.nan
+            if rows[token] >= 0:
+                evidence = known_evidence[rows[token]]
+            elif _is_known_script(letters[first], counts):
+                evidence = _word_evidence(letters, first, end, 0.0, unseen, counts)
+            size = _CHARACTER_WEIGHT if (kind == CHARACTER) | (end - first == 1) else 1.0
+            if np.isnan(evidence):
+                script_balance -= size
+                continue
+            script_balance += size
+            if kind == WORD:
+                is_name = flags[token] & (CAPITALISED | SHOUTED | TAGGED)
+                total += evidence * (_NAME_WEIGHT if is_name else 1.0)
             else:
-                evidence = _word_evidence(
-                    letters, letter_bounds[token], letter_bounds[token + 1], 0.0, unseen, counts
-                )
-            is_name = flags[token] & (CAPITALISED | SHOUTED) != 0 or starts[token] < hashtag_end
-            name_weight = _NAME_WEIGHT if is_name and evidence > _UNKNOWN_SCRIPT else 1.0
-            total += evidence * (name_weight if kind == WORD else _CHARACTER_WEIGHT)
-        if total < _THRESHOLD:
+                total += max(evidence, _STRANGEST_CHARACTER) * _CHARACTER_WEIGHT
+        totals[text] = total
+        if total < threshold or script_balance < 0:
             statuses[text] = UNREADABLE
-    return statuses
+    return statuses, totals

@@ -19,7 +19,7 @@ from moodwire.text.table import Table
 from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens, tokenize
 
 # What a word does to those around it.
-PLAIN, NEGATES, STRENGTHENS, WEAKENS, CONTRASTS, PAUSES, STOPS, CANCELS = range(8)
+PLAIN, NEGATES, STRENGTHENS, WEAKENS, CONTRASTS, PAUSES, STOPS, CANCELS, PASSES = range(9)
 
 _ROLES = {
     NEGATES: "no hardly barely scarcely nobody noone",
@@ -28,6 +28,24 @@ _ROLES = {
     STOPS: ". .. ! !! ? ?? ; :",
     # After these a negation denies nothing: "can't stop smiling", "not only good", "no doubt great".
     CANCELS: "stop help only wait doubt believe",
+    # A negation reaches past these: "I don't think this is a good idea".
+    PASSES: "think feel say be been is was a an the this that it its at all",
+}
+# Words of customers' praise and complaint that VADER lacks. Their valences are model-labelled.
+_CUSTOMERS = {
+    -2.0: """
+        bricked buggy crashed crashes crashing defective faulty flimsy garbage glitchy junk laggy
+        malfunction overpriced ripoff rubbish shoddy unhelpful unreliable unresponsive unusable unplayable
+        unwatchable
+    """,
+    -1.2: """
+        bland clunky freezes glitch glitches lagging leaking leaks mediocre meh outage outdated overrated
+        refund slow sluggish stale tedious underwhelming
+    """,
+    1.8: """
+        affordable durable flawlessly intuitive reliable responsive seamless seamlessly speedy stunning
+        sturdy tasty
+    """,
 }
 _NEGATION_REACH = 4
 _NEGATED, _STRESSED, _DAMPED, _BEFORE_BUT, _AFTER_BUT = -0.6, 1.3, 0.7, 0.5, 1.5
@@ -59,6 +77,7 @@ class Lexicon:
         entries = {
             word: (valence, PLAIN) for word, valence in vader.SentimentIntensityAnalyzer().lexicon.items()
         }
+        entries |= {word: (valence, PLAIN) for valence, words in _CUSTOMERS.items() for word in words.split()}
         entries |= {picture: (group.valence, PLAIN) for group in emoji.GROUPS for picture in group.emoji}
         for word, boost in vader.BOOSTER_DICT.items():
             entries[word] = entries.get(word, (0.0, PLAIN))[0], STRENGTHENS if boost > 0 else WEAKENS
@@ -115,6 +134,8 @@ def _read(
                 reach = _NEGATION_REACH
             elif role in (STRENGTHENS, WEAKENS):
                 reach, stress = reach + 1, _STRESSED if role == STRENGTHENS else _DAMPED
+            elif role == PASSES:
+                reach += 1
             elif role != CANCELS:
                 reach, negated[token] = 0, False
                 if role == CONTRASTS:

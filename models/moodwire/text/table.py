@@ -24,7 +24,7 @@ class Table:
         if len(keys) >= _ROW_MASK:
             raise MoodwireError(f"a model is limited to {_ROW_MASK - 1:,} features of one sort")
         self.keys = keys
-        self._slots = _build(np.array(keys), 1 << (3 * len(keys) + 16).bit_length())
+        self._slots = _build(np.array(keys), 1 << (2 * len(keys) + 16).bit_length())
 
     def __len__(self) -> int:
         return len(self.keys)

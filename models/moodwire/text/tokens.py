@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from moodwire.kernels import Bytes, CodePoints, Hashes, Ints, inline, kernel
 from moodwire.text.alphabet import CAPITAL, LETTER, code_points, fold
-from moodwire.text.scanner import EMOTICON, HANDLE, LINK, NUMBER, WORD, scan
+from moodwire.text.scanner import EMOTICON, HANDLE, HASHTAG, LINK, NUMBER, WORD, scan
 
-# How a token was written: Capitalised, SHOUTED, or streeetched.
-CAPITALISED, SHOUTED, STRETCHED = 1, 2, 4
+# How a token was written: Capitalised, SHOUTED, as #part of a hashtag, or streeetched.
+CAPITALISED, SHOUTED, TAGGED, STRETCHED = 1, 2, 4, 8
+LONGEST_PART = 13
 
 _SEED, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 _GRAM_SEED = np.uint64(0x2545F4914F6CDD1D)
@@ -47,6 +48,10 @@ class Spellings(NamedTuple):
     def grams(self, which: Ints) -> tuple[Ints, Hashes]:
         """The chosen words' character 3- to 5-grams, edges included: each word's bounds, and hashes."""
         return _grams(self.bounds, self.letters, which)
+
+    def parts(self, which: Ints) -> Hashes:
+        """For each letter of the chosen words, the hashes of the 1 to LONGEST_PART letters from there on."""
+        return _parts(self.bounds, self.letters, which)
 
     def shortenings(self, which: Ints) -> Hashes:
         """For each chosen word, the hashes of all ways to make its first three double letters single."""
@@ -112,7 +117,7 @@ def _spell(
     starts, ends = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
     # A hashtag's letters are spelled twice, whole and as words.
     bounds, letters = np.zeros(len(kinds) + 1, np.int32), np.empty(2 * len(codes), np.uint32)
-    written = 0
+    written = hashtag_end = 0
     for token, kind in enumerate(kinds):
         first, after = firsts[token], afters[token]
         state, capitals, stretched = _SEED, 0, False
@@ -137,6 +142,8 @@ def _spell(
                     last, before_last = code, last
         shouted = (capitals >= 2) & (sorts[after - 1] != LETTER)
         flags[token] = (sorts[first] == CAPITAL) * CAPITALISED | shouted * SHOUTED | stretched * STRETCHED
+        flags[token] |= (first < hashtag_end) * TAGGED
+        hashtag_end = after if kind == HASHTAG else hashtag_end
         hashes[token], bounds[token + 1] = state, written
         starts[token], ends[token] = places[first], places[after - 1] + 1
     return flags, hashes, starts, ends, bounds, letters[:written]
@@ -177,6 +184,19 @@ def _grams(bounds: Ints, letters: CodePoints, which: Ints) -> tuple[Ints, Hashes
                     count += 1
         gram_bounds[place + 1] = count
     return gram_bounds, grams[:count]
+
+
+@kernel
+def _parts(bounds: Ints, letters: CodePoints, which: Ints) -> Hashes:
+    hashes = np.zeros((len(which) * _LONGEST_SPELLING, LONGEST_PART), np.uint64)
+    count = 0
+    for word in which:
+        for first in range(bounds[word], bounds[word + 1]):
+            state = _SEED
+            for at in range(first, min(first + LONGEST_PART, bounds[word + 1])):
+                hashes[count, at - first] = state = _add(state, letters[at])
+            count += 1
+    return hashes[:count]
 
 
 @kernel

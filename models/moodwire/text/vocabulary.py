@@ -1,59 +1,79 @@
 """The words that a model has met, and how often."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Ints, Longs
+from moodwire.kernels import Floats, Ints, Longs
 from moodwire.text.language import Language
 from moodwire.text.scanner import WORD
 from moodwire.text.table import MISSING, Table
-from moodwire.text.tokens import STRETCHED, Spellings, Tokens
+from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
+
+# A text is unreadable only on odds of 20 to 1, and never so readily that over one in a thousand of
+# the texts that a model learned from would be.
+_THRESHOLD, _UNREADABLE_SHARE = -3.0, 0.001
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A word's row is its place in `words`. `unseen` is the chance that the next word is a new one."""
+    """A word's row is its place in `words`.
+
+    `unseen` is the chance that the next word is a new one, and `threshold` the least evidence of this
+    language that a readable text has.
+    """
 
     words: list[str]
     counts: Longs
     unseen: float
+    threshold: float
 
     @classmethod
     def learn(cls, tokens: Tokens, min_count: int = 1, base: "Vocabulary | None" = None) -> "Vocabulary":
         """Count the tokens. With a `base`, its words keep their rows and the new ones follow them."""
-        # A stretched word is left out, so that `find` will look for its plain spelling.
-        plain = np.flatnonzero((tokens.flags & STRETCHED == 0) | (tokens.kinds != WORD))
-        hashes, first, counts = np.unique(tokens.hashes[plain], return_index=True, return_counts=True)
-        base = base or cls([], np.zeros(0, np.int64), 0.0)
-        rows = base.table.find(hashes)
+        base = base or cls([], np.zeros(0, np.int64), 0.0, _THRESHOLD)
+        # Stretched words and hashtags' parts are left out, so that they will be read as plain words.
+        plain = (tokens.flags & (STRETCHED | TAGGED) == 0) | (tokens.kinds != WORD)
+        learned = base._with(tokens, np.flatnonzero(plain), min_count)
+        # How foreign these texts can look shows on a fifth of them, to a vocabulary of the others.
+        trial = base._with(tokens, np.flatnonzero(plain & (tokens.texts() % 5 != 4)), min_count)
+        evidence = trial.language.evidence(tokens, trial.table.find(tokens.hashes))[4::5]
+        lowest = np.quantile(np.append(evidence, 0), _UNREADABLE_SHARE, method="lower")
+        # The fewer words are known, the less their absence says.
+        threshold = min(_THRESHOLD, float(lowest)) * (1 + 2 * learned.unseen)
+        return replace(learned, threshold=min(threshold, base.threshold))
+
+    def _with(self, tokens: Tokens, places: Longs, min_count: int) -> "Vocabulary":
+        hashes, first, counts = np.unique(tokens.hashes[places], return_index=True, return_counts=True)
+        rows = self.table.find(hashes)
         known = rows != MISSING
-        base_counts = base.counts.copy()
-        base_counts[rows[known]] += counts[known]
+        known_counts = self.counts.copy()
+        known_counts[rows[known]] += counts[known]
         new = np.flatnonzero(~known & (counts >= min_count))
         new = new[np.argsort(-counts[new], kind="stable")]
         # Good and Turing: a word met n times would be unknown to a model that had one meeting fewer.
-        unseen = base.unseen * base.counts.sum() + counts[~known & (counts <= min_count)].sum()
-        return cls(
-            base.words + tokens.spellings.words(plain[first[new]]),
-            np.concatenate([base_counts, counts[new]]),
-            float((unseen + 1) / (base.counts.sum() + len(plain) + 2)),
+        unseen = self.unseen * self.counts.sum() + counts[~known & (counts <= min_count)].sum()
+        return Vocabulary(
+            self.words + tokens.spellings.words(places[first[new]]),
+            np.concatenate([known_counts, counts[new]]),
+            float((unseen + 1) / (self.counts.sum() + len(places) + 2)),
+            self.threshold,
         )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Vocabulary":
         words = arrays["vocabulary.words"].tobytes().decode().split("\n")[:-1]
-        return cls(words, arrays["vocabulary.counts"], float(arrays["vocabulary.unseen"][0]))
+        return cls(words, arrays["vocabulary.counts"], *arrays["vocabulary.language"].tolist())
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
             "vocabulary.words": np.frombuffer("\n".join([*self.words, ""]).encode(), np.uint8),
             "vocabulary.counts": self.counts,
-            "vocabulary.unseen": np.array([self.unseen]),
+            "vocabulary.language": np.array([self.unseen, self.threshold]),
         }
 
     def __len__(self) -> int:
@@ -68,8 +88,12 @@ class Vocabulary:
         return Table(self.spellings.hashes())
 
     @cached_property
+    def log_shares(self) -> Floats:
+        return np.asarray(np.log(self.counts / self.counts.sum()), np.float32)
+
+    @cached_property
     def language(self) -> Language:
-        return Language(self.spellings, self.counts, self.unseen)
+        return Language(self.spellings, self.counts, self.unseen, self.threshold)
 
     def find(self, tokens: Tokens) -> Ints:
         """Each token's row, or MISSING.
@@ -78,7 +102,7 @@ class Vocabulary:
         ("love"), and its entry in `tokens.hashes` is changed to match.
         """
         rows = self.table.find(tokens.hashes)
-        stretched = np.flatnonzero((tokens.flags >= STRETCHED) & (rows == MISSING)).astype(np.int32)
+        stretched = np.flatnonzero((tokens.flags & STRETCHED != 0) & (rows == MISSING)).astype(np.int32)
         if len(stretched) and len(self):
             hashes = tokens.spellings.shortenings(stretched)
             choices = self.table.find(hashes.ravel()).reshape(hashes.shape)

@@ -84,11 +84,11 @@ def _sweep(
         if remaining >= total:
             continue
         new = _pick(weights, remaining)
-        for topic, change in ((int(old), -1), (new, 1)):
-            word_topic_counts[first, topic] += change
-            word_topic_counts[second, topic] += change
-            topic_counts[topic] += change
-            factors[topic] = _topic_factor(topic_counts[topic], alpha, words)
+        for moved, change in ((old, -1), (np.uint32(new), 1)):
+            word_topic_counts[first, moved] += change
+            word_topic_counts[second, moved] += change
+            topic_counts[moved] += change
+            factors[moved] = _topic_factor(topic_counts[moved], alpha, words)
         assigned[biterm] = new
 
 

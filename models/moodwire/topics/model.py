@@ -105,9 +105,10 @@ class TopicModel:
 
     def infer(self, tokens: Tokens, rows: Ints) -> TopicMix:
         """P(topic | text), the mean of P(topic | biterm) over the text's biterms."""
-        word_of_row, topic_shares, word_given_topic = self._inference
-        bounds, words = contents(tokens.bounds, rows, word_of_row)
-        return TopicMix(*_infer(bounds, words, self.window, topic_shares, word_given_topic))
+        return TopicMix(*_infer(*self.contents(tokens, rows), self.window, *self._probabilities))
+
+    def contents(self, tokens: Tokens, rows: Ints) -> Contents:
+        return Contents(*contents(tokens.bounds, rows, self._word_of_row))
 
     @cached_property
     def topics(self) -> list[Topic]:
@@ -122,16 +123,17 @@ class TopicModel:
         return described
 
     @cached_property
-    def _inference(self) -> tuple[Ints, Floats, Floats]:
+    def _word_of_row(self) -> Ints:
+        return _word_of_row(self.vocabulary, self.rows)
+
+    @cached_property
+    def _probabilities(self) -> tuple[Floats, Floats]:
+        """P(topic) and P(word | topic)."""
         counts = self.word_topic_counts
         sizes = counts.sum(axis=0)
         topic_shares = sizes / 2 + gibbs.alpha(max(len(self), 1))
         word_given_topic = (counts + gibbs.BETA) / (sizes + len(counts) * gibbs.BETA)
-        return (
-            _word_of_row(self.vocabulary, self.rows),
-            (topic_shares / topic_shares.sum()).astype(np.float32),
-            word_given_topic.astype(np.float32),
-        )
+        return (topic_shares / topic_shares.sum()).astype(np.float32), word_given_topic.astype(np.float32)
 
 
 def _word_of_row(vocabulary: Vocabulary, rows: Ints) -> Ints:

@@ -1,0 +1,94 @@
+"""CPU time of `moodwire score`, of the library and of Gibbs sampling, each beside its peer."""
+
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from benchmarks.figures import Figure, cpu_seconds, dataset
+from benchmarks.peers import fasttext_models, peer_command
+from benchmarks.tweets import distinct_posts, distinct_texts
+from moodwire.posts.model import PostModel
+from moodwire.text.tokens import tokenize
+from moodwire.topics import gibbs
+from moodwire.topics.biterms import biterms
+
+_POSTS = 1_000_000
+_TOPICS, _SWEEPS = 100, 30
+_SCORE = [str(Path(sys.executable).with_name("moodwire")), "score"]
+
+
+def command() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        one, many, results = (Path(folder, name) for name in ("one.jsonl", "many.jsonl", "results.jsonl"))
+        for path, count in ((one, 1), (many, _POSTS)):
+            with path.open("wb") as file:
+                file.writelines(post + b"\n" for post in distinct_posts(count))
+        waits = [_run([*_SCORE, str(one)], results, 1)[1] for _ in range(6)]
+        yield Figure("score, one post, after the first run", statistics.median(waits[1:]), "s", at_most=1.5)
+        peer = [*peer_command("score_file"), str(fasttext_models())]
+        ours, theirs = (_run([*program, str(many)], results, _POSTS)[0] for program in (_SCORE, peer))
+    yield Figure("score, a million posts", _POSTS / ours, "per CPU-s")
+    yield Figure("a fastText script, the same file", _POSTS / theirs, "per CPU-s")
+    yield Figure("score over the fastText script", theirs / ours, "x", at_least=2)
+
+
+def library() -> Iterator[Figure]:
+    texts = list(distinct_texts(20_000))
+    model, vader = PostModel.starter(), SentimentIntensityAnalyzer()
+    model.score(texts[:100])
+    ways = {
+        "library, a list": lambda: model.score(texts),
+        "library, a post at a time": lambda: list(map(model.score, texts)),
+        "VADER, a post at a time": lambda: list(map(vader.polarity_scores, texts)),
+    }
+    for way, work in ways.items():
+        yield Figure(way, 1e6 * cpu_seconds(work) / len(texts), "µs a post")
+
+
+def sampling() -> Iterator[Figure]:
+    """Both samplers start at random on the same biterms. Later sweeps, when few biterms move, favour ours."""
+    reader = PostModel.starter().reader
+    tokens = tokenize([label["text"] for label in dataset("posts/semeval.train")[:20_000]])
+    pairs = biterms(reader.topics.contents(tokens, reader.vocabulary.find(tokens)), window=5)
+    rng = np.random.default_rng(0)
+
+    def sample(sweeps: int) -> None:
+        assigned = rng.integers(_TOPICS, size=len(pairs), dtype=np.int32)
+        sampler = gibbs.sweeps(pairs, assigned, np.zeros((pairs.max() + 1, _TOPICS), np.float32), rng)
+        list(itertools.islice(sampler, sweeps))
+
+    sample(1)
+    ours = cpu_seconds(lambda: sample(_SWEEPS))
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, pairs)
+        peer = [
+            *peer_command("bitermplus_gibbs", ("bitermplus==1.0.0",)),
+            file.name,
+            str(_TOPICS),
+            str(_SWEEPS),
+        ]
+        theirs = float(subprocess.check_output(peer, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+    yield Figure("Gibbs sampling, 100 topics", len(pairs) * _SWEEPS / ours, "per CPU-s")
+    yield Figure("bitermplus, the same biterms", len(pairs) * _SWEEPS / theirs, "per CPU-s")
+    yield Figure("Gibbs sampling over bitermplus", theirs / ours, "x", at_least=5)
+
+
+def _run(program: Sequence[str], output: Path, lines: int) -> tuple[float, float]:
+    """The CPU seconds and the wait for a program that must print so many lines."""
+    with output.open("w+b") as file:
+        before, start = os.times(), time.perf_counter()
+        subprocess.run(program, stdout=file, check=True)
+        after, wait = os.times(), time.perf_counter() - start
+        file.seek(0)
+        if sum(1 for _ in file) != lines:
+            raise RuntimeError(f"{program[0]} did not answer every post")
+    return after.children_user + after.children_system - before.children_user - before.children_system, wait
