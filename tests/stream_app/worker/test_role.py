@@ -11,7 +11,6 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
-from stream_app.settings import Settings
 from stream_app.worker.role import STALL_SECONDS, Role
 
 SCRIPT = Path(__file__).with_name("echo_worker.py")
@@ -147,9 +146,9 @@ def test_a_faust_table_is_recovered_beside_the_batches(kafka, start):
     assert kafka.latest("post-sentiment", 4) == {"a": 3, "b": 1}
 
 
-def test_a_role_is_stalled_when_it_has_not_polled_unless_it_waits_for_the_broker():
+def test_a_role_is_stalled_when_it_has_not_polled_unless_it_waits_for_the_broker(kafka):
     async def verdicts():
-        role = Role("any", "any", Settings())  # It is never started, so it connects to nothing.
+        role = Role("any", "any", kafka.settings)
         role._started = True
         fresh = role.stalled
         role.app.consumer.polled_at -= STALL_SECONDS + 1
