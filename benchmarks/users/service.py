@@ -91,9 +91,11 @@ def large_graph(bench: Bench, subjects: int, posts: int) -> Iterator[Figure]:
     started = time.monotonic()
     with bench.worker("users", "large") as second:
         second.wait_until_ready()
+        used = sum(psutil.Process(second.process.pid).cpu_times()[:2])
         recovery, peak = time.monotonic() - started, max(peak, peak_memory(second))
     yield Figure(f"1M users, 10M links, {subjects} x {posts:,} posts: peak memory", peak, "MB", at_most=2000)
     yield Figure("  from a kill until a new worker is ready", recovery, "s", at_most=60)
+    yield Figure("  the new worker's CPU time until then", used, "CPU-s")
     yield Figure("  from a link to its result: median", float(np.median(seconds)), "s")
     yield Figure("  99th percentile", float(np.quantile(seconds, 0.99, method="higher")), "s", at_most=3)
 

@@ -48,14 +48,14 @@ class Community:
         self.is_user: Bools = np.zeros(0, np.bool_)
         """For each name's number, whether it was that of a user at the last update."""
         self._mean_rank = 1.0
-        table.mark_all_changed()
+        table.relink_all()
 
     def update(self) -> list[str]:
         """Take up what has changed in the table. Return the subjects that were run again."""
         table, hashes = self.table, self.table.names.hashes
         table.trim()
         chosen = self._choose_subjects()
-        changes = table.changes(all_speakers=not chosen.keys() <= self.subjects.keys())
+        changes = table.changes()
         reshaped = changes.relinked.any() or len(hashes) > len(self.is_user)
         if reshaped:
             self.graph.update(table.rows, changes)
@@ -63,12 +63,18 @@ class Community:
         self.is_user = table.user_rows > 0
         self._mean_rank = float(self.influence.rank[self.is_user].mean()) if self.is_user.any() else 1.0
 
-        self.subjects = {name: self.subjects.get(name) or Subject(self.options) for name in chosen}
-        about = table.rows["target"][changes.statements]
+        # A subject that is new to the model needs all that has been said on it; the others, only the news.
+        known = self.subjects
+        self.subjects = {name: known.get(name) or Subject(self.options) for name in chosen}
+        news = changes.speakers, changes.statements
+        everything = (
+            news if chosen.keys() <= known.keys() else (self.is_user, table.statements_of(self.is_user))
+        )
         rerun = []
         for name, subject in self.subjects.items():
-            statements = table.rows[changes.statements[np.isin(about, chosen[name])]]
-            if subject.evidence.update(changes.speakers, statements, hashes) or reshaped:
+            speakers, places = news if name in known else everything
+            statements = table.rows[places[np.isin(table.rows["target"][places], chosen[name])]]
+            if subject.evidence.update(speakers, statements, hashes) or reshaped:
                 subject.update(self.graph, self.influence, changes.relinked, hashes)
                 rerun.append(name)
         return rerun

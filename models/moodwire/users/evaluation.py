@@ -75,7 +75,7 @@ def evaluate(
             progress(name, done, len(draws))
             shown = _without_labels(table, list(truth))
             known = list(truth_in(shown).get(name, {}).values())
-            users = shown.names.intern(list(truth)).astype(np.int64)
+            users = shown.intern(list(truth)).astype(np.int64)
             for method, positive in _predictions(shown, name, options, users, known):
                 outcomes[method].append(_measures(positive, np.array(list(truth.values()))))
         measured = {method: _summary(each, method not in _VOTES) for method, each in outcomes.items()}

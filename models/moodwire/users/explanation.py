@@ -75,7 +75,8 @@ def explain(community: Community, name: str, user: int, quotes: Quotes, most: in
 
 
 def _posts(community: Community, name: str, user: int, quotes: Quotes) -> list[PostReason]:
-    rows, texts = community.table.statements_of(user), community.table.names.texts
+    table = community.table
+    rows, texts = table.rows[table.statements_of(np.arange(table.names.capacity) == user)], table.names.texts
     about = np.array([name in subjects_in(texts[target]) for target in rows["target"]], np.bool_)
     rows = rows[about & (rows["kind"] == Kind.POST)]
     rows = rows[np.lexsort((rows["key"], -rows["time"], -np.abs(rows["score"])))]

@@ -20,7 +20,7 @@ from moodwire.posts.pipeline import PostPipeline, ScoredPosts
 from moodwire.progress import Progress, silent
 from moodwire.users.community import Community, Subjects
 from moodwire.users.evaluation import Evaluation, draws_of, evaluate, truth_in
-from moodwire.users.events import label_events, link_events, post_keys
+from moodwire.users.events import Kind, label_events, link_events, post_keys
 from moodwire.users.explanation import Explanation, explain
 from moodwire.users.options import Options
 from moodwire.users.posts import scored_events
@@ -63,7 +63,7 @@ class UserGraph:
         self._model, self._rules, self._overall = model, rules or {}, overall
         self._community = Community(self.table, options, Subjects(list(self._rules), max_subjects))
         self._quotes: dict[tuple[int, float], tuple[str, str]] = {}
-        self._clock = 0.0
+        self._clock, self._erased = 0.0, 0
         self.add(posts, links, labels)
 
     def add(self, posts: Records = (), links: Records = (), labels: Records = ()) -> None:
@@ -142,6 +142,14 @@ class UserGraph:
     def _subjects(self, subject: str | None) -> Sequence[str]:
         self._community.update()
         self.table.release_names()
+        if self.table.dropped["erasure"] > self._erased:
+            self._erased, standing = (
+                self.table.dropped["erasure"],
+                self.table.rows[self.table.rows["kind"] == Kind.POST],
+            )
+            self._quotes = {
+                row: self._quotes[row] for row in standing[["key", "time"]].tolist() if row in self._quotes
+            }
         names = list(self._community.subjects)
         if subject is not None and subject not in names:
             raise UsageError(f"no user graph has the subject {subject}")

@@ -47,7 +47,7 @@ class Published:
             except (ValueError, RecursionError):
                 continue
         for subject in filter(self._community.choice.wanted, found):
-            users = self._community.table.names.intern(list(found[subject]))
+            users = self._community.table.intern(list(found[subject]))
             self._of(subject)[users] = list(found[subject].values())
 
     def changes(self, most: int) -> Iterator[Piece]:

@@ -5,7 +5,7 @@ Its content depends on which events have come, and not on their order or on how 
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,8 +64,7 @@ class LinkTable:
         return self._rows.records
 
     def add(self, events: Events) -> None:
-        numbers = self.names.intern(events.names, events.hashes)
-        self._grow()
+        numbers = self.intern(events.names, events.hashes)
         rows = events.rows.copy()
         if self._any_erasure:
             erased = _erased(rows, self._erasure_times(events.hashes))
@@ -91,26 +90,29 @@ class LinkTable:
         if len(self) > self.cap:
             self._remove(self._oldest(len(self) - int(self.cap)), "cap")
 
-    def mark_all_changed(self) -> None:
-        self._grow()
-        self._relinked, self._speakers = self.user_rows > 0, self.user_rows > 0
+    def relink_all(self) -> None:
+        """Have the next `changes` name every link, for a graph that starts from nothing."""
+        self._relinked = self.user_rows > 0
 
-    def changes(self, all_speakers: bool = False) -> Changes:
-        self._grow()
-        relinked, speakers = self._relinked, self._speakers | all_speakers
-        self._relinked, self._speakers = np.zeros((2, self.names.capacity), np.bool_)
+    def changes(self) -> Changes:
+        relinked, speakers = self._relinked, self._speakers
+        self._relinked, self._speakers = np.zeros((2, len(relinked)), np.bool_)
         rows = self.rows if relinked.any() or speakers.any() else self.rows[:0]
         links, statements = _concerning(rows, relinked, speakers)
         return Changes(relinked, links, speakers, statements)
 
-    def statements_of(self, user: int) -> Rows:
-        """One user's posts and labels."""
-        speakers = np.arange(self.names.capacity) == user
-        return self.rows[_concerning(self.rows, np.zeros_like(speakers), speakers)[1]]
+    def statements_of(self, speakers: Bools) -> Ints:
+        """The places of these users' posts and labels."""
+        return _concerning(self.rows, np.zeros_like(speakers), speakers)[1]
+
+    def intern(self, names: Sequence[str], hashes: Hashes | None = None) -> Ints:
+        numbers = self.names.intern(names, hashes)
+        for array in ("user_rows", "post_rows", "label_rows", "_relinked", "_speakers"):
+            setattr(self, array, grown(getattr(self, array), self.names.capacity))
+        return numbers
 
     def release_names(self) -> None:
         """Forget the names that no row uses. Whoever holds their numbers must be done with them."""
-        self._grow()
         used = (self.user_rows | self.post_rows | self.label_rows) > 0
         self.names.release(np.flatnonzero(~used & (self.names.hashes != NOBODY)).astype(np.int32))
 
@@ -152,10 +154,6 @@ class LinkTable:
     def _erasure_times(self, name_hashes: Hashes) -> Doubles:
         places = self._rows.find(name_hashes)
         return np.where(places > 0, self.rows["time"][places], -np.inf)
-
-    def _grow(self) -> None:
-        for name in ("user_rows", "post_rows", "label_rows", "_relinked", "_speakers"):
-            setattr(self, name, grown(getattr(self, name), self.names.capacity))
 
 
 def _as_deletions(rows: Rows) -> Rows:

@@ -1,6 +1,6 @@
 """The owner of one partition of the user-link table: it reads events, reruns BP, and publishes changes.
 
-The table and the model are touched only in threads, one step at a time, so the other agents go on.
+The table and the model are touched only in a thread of their own, so the other agents go on.
 """
 
 import asyncio
@@ -8,8 +8,12 @@ import logging
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaTimeoutError
 
 from moodwire.messages.batch import Batch
 from moodwire.users.community import Community, Subjects
@@ -28,6 +32,8 @@ from stream_app.worker.role import Role
 _RESULTS_A_ROUND = 100_000
 _MERGE_SECONDS_A_ROUND = 0.3
 _MOST_SECONDS_ON_A_BACKLOG = 5
+
+T = TypeVar("T")
 
 log = logging.getLogger("moodwire")
 
@@ -49,6 +55,7 @@ class Keeper:
         self._merge: Iterator[Messages] | None = None
         self._own_results = 0
         self._news = True
+        self._thread = ThreadPoolExecutor(1, f"users-{partition}")
 
     async def run(self) -> None:
         settings, started = self._role.settings, time.monotonic()
@@ -58,7 +65,7 @@ class Keeper:
         ):
             results.pause(*results.assignment())
             async for batch in _to_end(events):
-                await asyncio.to_thread(self._segments.read, batch)
+                await self._aside(self._segments.read, batch)
             with Meter(self._community, counts_table=self._partition == 0) as meter:
                 while True:
                     due = time.monotonic() + settings[USERS_INTERVAL]
@@ -66,32 +73,39 @@ class Keeper:
                         await self._recall(results)
                         await self._rerun(meter)
                         await self._merge_a_little()
-                        if not self.ready:
-                            self.ready = True
-                            seconds = time.monotonic() - started
-                            log.info(
-                                "The user-link table has %d events; read in %.1f s", len(self._table), seconds
-                            )
-                    await self._read(
-                        events, 0 if self._published.behind and self._owned(self._partition) else due
-                    )
+                        self._be_ready(started)
+                        due = 0 if self._published.behind else due
+                    await self._read(events, due)
+
+    def _be_ready(self, started: float) -> None:
+        if not self.ready:
+            self.ready, seconds = True, time.monotonic() - started
+            log.info("The user-link table has %d events; it was ready in %.1f s", len(self._table), seconds)
+
+    async def _aside(self, work: Callable[..., T], *arguments: object) -> T:
+        """Always in one thread: the allocator keeps a heap for each, and large arrays would fill many."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     async def _read(self, events: AIOKafkaConsumer, until: float) -> None:
         """Take in events until the next rerun is due, and for a while longer if a backlog is left."""
         [source] = events.assignment()
-        began = time.monotonic()
-        while True:
-            # The least wait keeps a rerun that outlasts its interval from starving the reading.
-            for batch in (await take(events, (), max(until - time.monotonic(), 0.05)))[0]:
-                await asyncio.to_thread(self._segments.read, batch)
-                self._news = True
-            backlog = await events.position(source) < (events.highwater(source) or 0)
-            if time.monotonic() >= (max(until, began + _MOST_SECONDS_ON_A_BACKLOG) if backlog else until):
-                return
+        give_up = time.monotonic() + _MOST_SECONDS_ON_A_BACKLOG
+        await self._take(events, until)
+        while time.monotonic() < until:
+            await self._take(events, until)
+        end = events.highwater(source) or 0
+        while await events.position(source) < end and time.monotonic() < give_up:
+            await self._take(events, until)
+
+    async def _take(self, events: AIOKafkaConsumer, until: float) -> None:
+        # The least wait keeps a rerun that outlasts its interval from starving the reading.
+        for batch in (await take(events, (), max(until - time.monotonic(), 0.05)))[0]:
+            await self._aside(self._segments.read, batch)
+            self._news = True
 
     async def _recall(self, results: AIOKafkaConsumer) -> None:
         """Read what others have published: earlier owners, and any that was frozen and has written on."""
-        ends = await results.end_offsets(list(results.assignment()))
+        ends = await _ends(results)
         unread = sum([end - await results.position(source) for source, end in ends.items()])
         if unread == self._own_results:
             for source, end in ends.items():
@@ -99,7 +113,7 @@ class Keeper:
         else:
             results.resume(*ends)
             async for batch in _to_end(results):
-                await asyncio.to_thread(self._published.recall, batch.keys, batch.values)
+                await self._aside(self._published.recall, batch.keys, batch.values)
             results.pause(*ends)
             self._news = True
         self._own_results = 0
@@ -108,9 +122,9 @@ class Keeper:
         if not (self._news or self._published.behind):
             return
         self._news = False
-        await asyncio.to_thread(meter.update)
+        await self._aside(meter.update)
         changes, deliveries = self._published.changes(_RESULTS_A_ROUND), []
-        while piece := await asyncio.to_thread(next, changes, None):
+        while piece := await self._aside(next, changes, None):
             deliveries.append(await self._role.sender.send(self._results_topic, Messages(*piece)))
             self._own_results += len(piece[0])
         for sent in deliveries:
@@ -120,21 +134,28 @@ class Keeper:
                     "%d results are larger than the max.message.bytes of %s", len(sent.too_large), sent.topic
                 )
                 self._own_results -= len(sent.too_large)
-        await asyncio.to_thread(self._table.release_names)
+        await self._aside(self._table.release_names)
 
     async def _merge_a_little(self) -> None:
         sender, until = self._role.sender, time.monotonic() + _MERGE_SECONDS_A_ROUND
         if self._merge is None and self._segments.merge_is_due():
             self._merge = self._segments.merge(sender.room(self._table_topic))
         while self._merge and time.monotonic() < until:
-            if messages := await asyncio.to_thread(next, self._merge, None):
+            if messages := await self._aside(next, self._merge, None):
                 await sender.deliver(self._table_topic, messages, self._partition)
             else:
                 self._merge = None
 
 
 async def _to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[Batch]:
-    ends = await consumer.end_offsets(list(consumer.assignment()))
+    ends = await _ends(consumer)
     while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
         for batch in (await take(consumer, behind, 1))[0]:
             yield batch
+
+
+async def _ends(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+    """Where its partitions end now. This waits for as long as the broker is away."""
+    while True:
+        with suppress(KafkaTimeoutError):
+            return dict(await consumer.end_offsets(list(consumer.assignment())))

@@ -106,7 +106,7 @@ class Meter(AbstractContextManager["Meter"]):
 
     @staticmethod
     def _hide(subjects: set[str]) -> None:
-        for name in map(printable, subjects):
+        for name in set(map(printable, subjects)):
             BP_RESIDUAL.remove(name)
             for verdict in VERDICTS:
                 BY_SENTIMENT.remove(name, verdict)
