@@ -31,6 +31,9 @@ SETS = {
     "reviews": (0.4, 0.0),
     "emoji": (1.0, 0.0),
 }
+# The sets' rounds of labelling disagree on where neutral ends. Leaning away from it did best on whole
+# blocks that were held out of them.
+CLASS_WEIGHTS = 1.0, 0.7, 1.0
 
 
 def training_sets(data: Path) -> dict[str, list[Label]]:
@@ -87,7 +90,7 @@ def build(sets: dict[str, list[Label]]) -> PostModel:
 
 def _importance(shares: Floats, weight: float, balance: float) -> Floats:
     class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0)) ** balance
-    return np.asarray(weight * shares @ class_weights, np.float32)
+    return np.asarray(weight * shares @ (class_weights * CLASS_WEIGHTS), np.float32)
 
 
 if __name__ == "__main__":
