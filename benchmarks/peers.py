@@ -4,6 +4,7 @@ import hashlib
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.figures import DATA
@@ -17,14 +18,14 @@ _FOLDER = Settings()[DATA_DIR] / "peers"
 _SCRIPTS = Path(__file__).with_name("peer_scripts")
 
 
-def peer_command(script: str) -> list[str]:
+def peer_command(script: str, requirements: Sequence[str] = REQUIREMENTS) -> list[str]:
     """The command that runs a module of `peer_scripts` among the peers, from the checkout's root."""
-    python = _FOLDER / _fingerprint(repr(REQUIREMENTS).encode()) / "bin/python"
+    python = _FOLDER / _fingerprint(repr(requirements).encode()) / "bin/python"
     installed = python.with_name("installed")
     if not installed.exists():
         print("Installing the peers", file=sys.stderr)
         venv.create(python.parents[1], with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
         installed.touch()
     return [str(python), "-m", f"benchmarks.peer_scripts.{script}"]
 
