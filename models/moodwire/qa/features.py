@@ -1,0 +1,167 @@
+"""What the two-level CRF sees of a clause: its words, the lexicon's view, its answer and its question.
+
+The constants scale each template, which sets how freely its weights move under the one prior.
+"""
+
+import numpy as np
+
+from moodwire.kernels import Doubles, Hashes, Ints
+from moodwire.qa.chain import START
+from moodwire.qa.clauses import Clauses
+from moodwire.qa.crf import Bag, Features, Observations, Shares
+from moodwire.text.lexicon import STOPS, Cues
+from moodwire.text.scanner import WORD
+from moodwire.text.table import MISSING, Table
+from moodwire.text.tokens import Spellings, Tokens, combine
+
+_BIGRAM, _LETTERS, _NEGATED, _SUMMARY, _VALENCE = 1.3, 0.5, 1.0, 4.0, 3.0
+_QUESTION, _QUESTION_OPENING, _WHOLE_ANSWER, _ECHO, _REPLY, _STANCE = 0.5, 0.8, 0.5, 0.7, 1.1, 4.0
+# A reply is the first few tokens of an answer, which is where it says yes or no.
+_REPLY_TOKENS, _QUESTION_TOKENS = 5, 24
+_QUESTION_MARK = Spellings.of(["?"]).hashes
+
+
+def clause_features(clauses: Clauses) -> Observations:
+    tokens, cues, size = clauses.tokens, clauses.cues, len(clauses)
+    answer_of_clause, answers = clauses.answer_of_clause, len(clauses.statuses)
+    said, asked = _Wording(tokens, cues), _Wording(clauses.questions, clauses.question_cues)
+    openings = np.flatnonzero(clauses.links == START).astype(np.int32)
+    every_clause = Shares(np.arange(size, dtype=np.int32), answer_of_clause, np.ones(size, np.float32))
+
+    own = [
+        *said.templates("clause", said.texts, said.weights),
+        *_summary(clauses, said),
+        *asked.templates("opening", openings[asked.texts], _QUESTION_OPENING * asked.weights),
+        *_echoes(clauses, said, asked),
+        *_replies(openings, said, asked),
+    ]
+    context = asked.templates("question", asked.texts, _QUESTION * asked.weights)
+    # With a question to answer, a short answer's clauses finish each other's thoughts.
+    answer_of_token = clauses.answer_of_token
+    lengths = np.bincount(answer_of_token, minlength=answers).clip(1)
+    in_answer = _WHOLE_ANSWER / np.sqrt(lengths)[answer_of_token]
+    context += said.templates("answer", answer_of_token, in_answer)[:2]
+
+    spelled = np.flatnonzero((tokens.kinds == WORD) & ~cues.negated).astype(np.int32)
+    letters = letter_bag(tokens, spelled, said.texts[spelled], _LETTERS * said.weights[spelled])
+    return Observations(clauses.links, [Bag(own, size), Bag(context, answers, every_clause), letters])
+
+
+def letter_bag(tokens: Tokens, which: Ints, positions: Ints, amounts: Doubles) -> Bag:
+    """The character n-grams of the chosen tokens, with a row for each distinct word."""
+    distinct, rows = np.unique(tokens.hashes[which], return_inverse=True)
+    examples = np.empty(len(distinct), np.int32)
+    examples[rows] = which
+    bounds, grams = tokens.spellings.grams(examples)
+    features = Features.of("letters", np.repeat(np.arange(len(distinct)), np.diff(bounds)), grams)
+    return Bag(
+        [features], len(distinct), Shares(positions, rows.astype(np.int32), amounts.astype(np.float32))
+    )
+
+
+def followed(hashes: Hashes, groups: Ints) -> Hashes:
+    """The hash of each token's successor in its group, or 0 for the last."""
+    following = np.zeros_like(hashes)
+    following[:-1] = hashes[1:] * (groups[1:] == groups[:-1])
+    return following
+
+
+class _Wording:
+    """The words of clauses, or of questions."""
+
+    def __init__(self, tokens: Tokens, cues: Cues) -> None:
+        self.cues, self.words, self.bounds, self.texts = cues, tokens.hashes, tokens.bounds, tokens.texts()
+        self.lengths = np.diff(tokens.bounds)
+        self.weights: Doubles = (1 / np.sqrt(self.lengths.clip(1))).take(self.texts)
+        self.bigrams = combine(self.words, followed(self.words, self.texts))
+
+    def templates(self, name: str, rows: Ints, weights: Doubles) -> list[Features]:
+        firsts = self.bounds[:-1][self.lengths > 0]
+        negated, rated = np.flatnonzero(self.cues.negated), np.flatnonzero(self.cues.prior)
+        ratings = self.cues.prior[rated].round() + 8 + 16 * self.cues.negated[rated]
+        return [
+            Features.of(f"{name} word", rows, self.words, weights),
+            Features.of(f"{name} bigram", rows, self.bigrams, _BIGRAM * weights),
+            Features.of(f"{name} first", rows[firsts], self.words[firsts], _BIGRAM * weights[firsts]),
+            Features.of(f"{name} negated", rows[negated], self.words[negated], _NEGATED * weights[negated]),
+            Features.of(f"{name} rating", rows[rated], ratings, _VALENCE * weights[rated]),
+        ]
+
+
+def _summary(clauses: Clauses, said: _Wording) -> list[Features]:
+    """A few numbers for each clause: its valences, its answer's, its length and its place."""
+    size, answers, valence = len(clauses), clauses.answer_of_clause, clauses.cues.valence
+    rows, counts = np.arange(size), np.bincount(answers)
+    praise = np.bincount(said.texts, valence.clip(min=0), size)
+    blame = np.bincount(said.texts, -valence.clip(max=0), size)
+    balance = np.tanh((praise - blame) / 3)
+    numbers = {
+        "praise": np.sqrt(praise),
+        "blame": np.sqrt(blame),
+        "balance": balance,
+        "balance of the others": 2 * (np.bincount(answers, balance)[answers] - balance) / counts[answers],
+        "length": np.log1p(said.lengths) / 2,
+        "bias": np.ones(size),
+    }
+    order = (rows - (np.cumsum(counts) - counts)[answers]).clip(max=2)
+    place = counts[answers].clip(max=6) * 8 + order * 2 + clauses.closes_answer
+    dense = [Features.of(name, rows, 0, _SUMMARY * values) for name, values in numbers.items()]
+    return [*dense, Features.of("place", rows, place, 2.0)]
+
+
+def _echoes(clauses: Clauses, said: _Wording, asked: _Wording) -> list[Features]:
+    """The words around those that repeat the question: "not <that>" denies whatever was asked."""
+    in_question = Table(np.unique(combine(asked.texts.astype(np.uint64), asked.words)))
+    echoed = in_question.find(combine(clauses.answer_of_token.astype(np.uint64), said.words)) != MISSING
+    masked = np.where(echoed, np.uint64(1), said.words)
+    following = followed(masked, said.texts)
+    near = np.flatnonzero(echoed | (following == 1))
+    keys = combine(masked[near], following[near])
+    return [Features.of("echo", said.texts[near], keys, _ECHO * said.weights[near])]
+
+
+def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
+    """The answer's first bigrams, crossed with the question's words and with how the question leans.
+
+    This is how "No." comes to be blame after "Is it good?", and praise after "Does it leak?".
+    """
+    widths = asked.lengths.clip(max=_QUESTION_TOKENS)
+    heights = said.lengths[openings].clip(max=_REPLY_TOKENS) * (widths > 0)
+    answers, steps = _counted(heights)
+    rows = openings[answers]
+    reply = said.bounds[rows] + steps
+    which, across = _counted(widths[answers])
+    keys = combine(said.bigrams[reply][which], asked.words[asked.bounds[answers][which] + across])
+    crossed = Features.of(
+        "reply", rows[which], keys, (_REPLY / np.sqrt(widths[answers] * heights[answers]))[which]
+    )
+
+    leaning = _STANCE * _leaning(asked)[answers] / np.sqrt(heights[answers])
+    leans = np.flatnonzero(leaning)
+    rows, reply, leaning = rows[leans], reply[leans], leaning[leans]
+    cues = {"word": said.words[reply] + (steps[leans] == 0), "bigram": said.bigrams[reply]}
+    stances = [Features.of(f"stance {name}", rows, keys, leaning) for name, keys in cues.items()]
+    return [
+        crossed,
+        *stances,
+        *(Features.of(f"stake {name}", rows, keys, abs(leaning)) for name, keys in cues.items()),
+    ]
+
+
+def _leaning(asked: _Wording) -> Doubles:
+    """From -1 to 1: whether a yes would be bad news or good. Only what is asked counts, not what is told."""
+    stops = asked.cues.roles == STOPS
+    stops[asked.bounds[1:][asked.lengths > 0] - 1] = True
+    sentences = np.cumsum(stops) - stops
+    is_asked = (asked.words[stops] == _QUESTION_MARK()[0])[sentences]
+    counts = is_asked | (np.bincount(asked.texts, is_asked, len(asked.lengths)) == 0)[asked.texts]
+    valence = np.bincount(asked.texts, asked.cues.valence * counts, len(asked.lengths))
+    return np.asarray(np.tanh(1.5 * valence))
+
+
+def _counted(counts: Ints) -> tuple[Ints, Ints]:
+    """Each index as often as its count, and beside it 0, 1, 2 and so on."""
+    indexes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return indexes, np.arange(len(indexes), dtype=np.int32) - (np.cumsum(counts, dtype=np.int32) - counts)[
+        indexes
+    ]

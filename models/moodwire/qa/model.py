@@ -1,0 +1,218 @@
+"""The Q&A model: train it, store it, and label pairs with it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import UNSET
+
+from moodwire.errors import MoodwireError, UsageError
+from moodwire.kernels import Doubles
+from moodwire.messages.posts import STATUSES
+from moodwire.messages.qa import LEANINGS, Pair, QALabel, QAResult
+from moodwire.messages.reading import Entry, cause_of, from_python, latest
+from moodwire.posts.reader import chunks
+from moodwire.progress import Progress, silent
+from moodwire.qa import keywords, two_level
+from moodwire.qa.chain import LABELS
+from moodwire.qa.clauses import Clauses
+from moodwire.qa.crf import Crf
+from moodwire.qa.evaluation import QAEvaluation, keyword_scores, levels
+from moodwire.qa.features import clause_features
+from moodwire.qa.opinions import Opinions
+from moodwire.qa.options import TrainingOptions
+from moodwire.qa.results import keywords_by_answer, sentences_by_answer
+from moodwire.qa.training import (
+    Labelled,
+    fit_keywords,
+    fit_sentiment,
+    keyword_examples,
+    label_shares,
+    read_labels,
+    sentiment_examples,
+)
+from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.text.language import OK
+from moodwire.text.sentences import sentence_spans, without_code
+from moodwire.text.tokens import tokenize
+from moodwire.text.vocabulary import Vocabulary
+
+KIND, FORMAT = "qa", 1
+
+
+@dataclass(frozen=True, eq=False)
+class QAModel:
+    """Says of an answer whether it is opinion or fact, which way it leans, and what it is about.
+
+    >>> [result] = QAModel.starter().score([{"question": "Does it leak?", "answer": "Never. I love it."}])
+    >>> result.sentiment, [keyword.text for keyword in result.keywords]
+    ('positive', ['love'])
+    """
+
+    vocabulary: Vocabulary
+    opinions: Opinions
+    sentiment: Crf
+    topics: Crf
+    shares: Doubles
+    """How common each of the four labels was in training."""
+    details: Mapping[str, Any]
+
+    @classmethod
+    def train(
+        cls,
+        labels: Iterable[QALabel | Mapping[str, Any]],
+        *,
+        base: "QAModel | None" = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> "QAModel":
+        """Train on labels shaped like label messages. The options are the fields of `TrainingOptions`.
+
+        With a `base`, adapt that model: whatever the labels do not speak of stays as it was.
+        """
+        try:
+            checked = msgspec.convert(options, TrainingOptions)
+        except msgspec.ValidationError as error:
+            raise UsageError(cause_of(error)) from None
+        return cls.fit(_labelled(labels), checked, base, progress)
+
+    @classmethod
+    def fit(
+        cls, labels: Sequence[Labelled], options: TrainingOptions, base: "QAModel | None", progress: Progress
+    ) -> "QAModel":
+        """`train`, for labels that are already checked, and may differ in weight."""
+        texts = [without_code(text) for label in labels for text in (label.question, label.answer)]
+        vocabulary = Vocabulary.learn(tokenize(texts), options.min_count, base.vocabulary if base else None)
+        opinions = base.opinions if base else Opinions.build()
+        sentiment = base.sentiment if base else Crf.blank(two_level.SHAPE)
+        topics = base.topics if base else Crf.blank(keywords.SHAPE)
+        shares = base.shares if base else np.zeros(LABELS)
+
+        if examples := sentiment_examples(labels, vocabulary, opinions):
+            shares = (shares + label_shares(examples)) / (2 if base else 1)
+        if np.count_nonzero(shares) < 2:
+            raise MoodwireError("training needs labels of at least two sentiments, or else a base model")
+        if examples:
+            sentiment = fit_sentiment(examples, sentiment, options, progress)
+        if examples := keyword_examples(labels, vocabulary, opinions):
+            topics = fit_keywords(examples, topics, options, progress)
+        details = {
+            "labels": len(labels),
+            "base": base and base.version,
+            "training": msgspec.to_builtins(options),
+        }
+        return cls(vocabulary, opinions, sentiment, topics, shares, details)
+
+    @staticmethod
+    @cache
+    def starter() -> "QAModel":
+        """The English model that comes with the package."""
+        return QAModel.load(STARTERS / KIND)
+
+    @classmethod
+    def load(cls, folder: Folder) -> "QAModel":
+        return cls.of(Stored.load(folder, KIND, FORMAT))
+
+    @classmethod
+    def of(cls, stored: Stored) -> "QAModel":
+        arrays = stored.expect(KIND, FORMAT).arrays
+        sentiment = Crf.from_arrays(two_level.SHAPE, "sentiment", arrays)
+        topics = Crf.from_arrays(keywords.SHAPE, "topics", arrays)
+        words = Vocabulary.from_arrays(arrays), Opinions.from_arrays(arrays)
+        return cls(*words, sentiment, topics, arrays["shares"], stored.details)
+
+    @cached_property
+    def stored(self) -> Stored:
+        words = self.vocabulary.arrays() | self.opinions.arrays()
+        fields = self.sentiment.arrays("sentiment") | self.topics.arrays("topics")
+        return Stored(KIND, FORMAT, self.details, words | fields | {"shares": self.shares})
+
+    @property
+    def version(self) -> str:
+        return self.stored.version
+
+    def __repr__(self) -> str:
+        return f"<QAModel {self.version}>"
+
+    def save(self, folder: Folder) -> None:
+        self.stored.save(folder)
+
+    def score(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> list[QAResult]:
+        """A result for each pair that is not a deletion, in order."""
+        entries = [entry for entry in from_python(Pair, pairs) if not entry.deleted]
+        return self.score_entries(entries, [entry.record.plain() for entry in entries if entry.record])
+
+    def score_entries(
+        self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]
+    ) -> list[QAResult]:
+        """`score`, for pairs that are already read. `texts` holds each one's plain question and answer."""
+        results: list[QAResult] = []
+        for chunk in filter(None, chunks([question + answer for question, answer in texts])):
+            rows = slice(len(results), len(results) + len(chunk))
+            results += self._score_chunk(entries[rows], texts[rows])
+        return results
+
+    def evaluate(self, labels: Iterable[QALabel | Mapping[str, Any]]) -> QAEvaluation:
+        """Measure against labels. Sentences are taken as the labels cut them."""
+        labelled = _labelled(labels)
+        clauses = read_labels(labelled, self.vocabulary, self.opinions)
+        answers, sentences = two_level.judge(
+            self.sentiment.chains(clause_features(clauses)), clauses, self.shares
+        )
+        readable = clauses.statuses == OK
+        found = keywords.find_keywords(self.topics, clauses, sentences.labels != two_level.NEUTRAL)
+        words = keywords_by_answer(clauses, found, [label.answer for label in labelled])
+        true_sentences = [number for label in labelled for number in label.sentences]
+        return QAEvaluation(
+            self.version,
+            len(labelled),
+            levels([label.overall for label in labelled], answers, readable),
+            levels(true_sentences, sentences, readable[clauses.answer_of_sentence]),
+            keyword_scores(
+                labelled, [found if ok else [] for found, ok in zip(words, readable, strict=True)]
+            ),
+        )
+
+    def _score_chunk(
+        self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]
+    ) -> list[QAResult]:
+        questions, answers = zip(*texts, strict=True)
+        spans = [sentence_spans(answer) for answer in answers]
+        clauses = Clauses.read(questions, answers, spans, self.vocabulary, self.opinions)
+        chains = self.sentiment.chains(clause_features(clauses))
+        overall, by_sentence = two_level.judge(chains, clauses, self.shares)
+        found = keywords.find_keywords(self.topics, clauses, by_sentence.labels != two_level.NEUTRAL)
+        columns = zip(
+            entries,
+            answers,
+            clauses.statuses.tolist(),
+            overall.labels.tolist(),
+            overall.chances[np.arange(len(answers)), overall.labels].round(3).tolist(),
+            sentences_by_answer(clauses, two_level.parts(chains, clauses, by_sentence)),
+            keywords_by_answer(clauses, found, answers),
+            strict=True,
+        )
+        results, version = [], self.version
+        for entry, answer, status, label, confidence, sentences, words in columns:
+            pair = entry.record
+            assert pair is not None
+            time = UNSET if pair.time is None else datetime.fromtimestamp(entry.time, UTC)
+            heading = entry.id, entry.user or UNSET, time, STATUSES[status]
+            plain = UNSET if pair.format is None or pair.format == "text" else answer
+            if status == OK:
+                verdict = label != two_level.NEUTRAL, LEANINGS[label], confidence
+                results.append(QAResult(*heading, *verdict, sentences, words, version, plain))
+            else:
+                results.append(QAResult(*heading, None, None, None, [], [], version, plain))
+        return results
+
+
+def _labelled(labels: Iterable[QALabel | Mapping[str, Any]]) -> list[Labelled]:
+    labelled = [Labelled.of(entry.record) for entry in latest(from_python(QALabel, labels)) if entry.record]
+    if not labelled:
+        raise MoodwireError("there are no Q&A labels")
+    return labelled

@@ -1,0 +1,133 @@
+"""What training minimises: minus the log likelihood of the labels, under a Gaussian prior.
+
+States that no label fixes are summed out, so sentence labels and whole-answer labels are one case.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from moodwire.kernels import Doubles, Floats, Hashes, Ints
+from moodwire.qa.chain import Chains, Posterior, Runs
+from moodwire.qa.crf import Bag, Crf, Features, Observations, Shares, add_rows
+from moodwire.text.table import MISSING, Table
+
+# A feature's curvature for each unit of its squared values, as it is for a label that is fairly sure.
+_CURVATURE = 0.03
+
+
+class Examples(NamedTuple):
+    """Chains, the labels of their runs, and at each position how much its chain counts."""
+
+    observed: Observations
+    runs: Runs
+    weights: Doubles
+
+
+class _Matrix(NamedTuple):
+    """A bag with its keys looked up."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
+    size: int
+    shares: Shares | None
+
+
+class Objective:
+    """The paper's equation 7, over a point that holds the transition weights and then the features'.
+
+    The prior is centred on `base`, whose features are all kept. A new one must occur `min_count` times.
+    Each feature has its own variance, wider the rarer it is, as in TF-IDF.
+    """
+
+    def __init__(self, examples: Examples, base: Crf, variance: float, min_count: int = 1) -> None:
+        self._examples, self._base, self._split = examples, base, len(base.transitions)
+        bags, positions = examples.observed.bags, len(examples.weights)
+        found = [_tally(features, bag, base, min_count) for bag in bags for features in bag.templates]
+        self._keys, counts, squares = map(np.concatenate, zip(*found, strict=True))
+        table = Table(self._keys)
+        self._matrices = [_matrix(bag, table) for bag in bags]
+        self._base_rows = base.table.find(self._keys)
+
+        weights = np.pad(base.weights, ((0, 1), (0, 0)))[self._base_rows]
+        self.centre = np.concatenate([base.transitions, weights.ravel()], dtype=np.float64)
+        rarity = (1 + np.log(positions / counts).clip(0)) / (1 + np.log(positions))
+        self._precisions = self._for_point(1.0, 1 / (variance * rarity**2))
+        self.curvatures = self._precisions + _CURVATURE * self._for_point(4.0 * positions, squares)
+        """A rough diagonal of the Hessian, by which a trainer can size its steps."""
+        templates = np.repeat(np.arange(len(found)), [len(keys) for keys, _, _ in found])
+        self.templates = self._for_point(-1, templates).astype(np.int64)
+        """The template that each weight belongs to, or -1 for a transition."""
+
+    def cost(self, point: Doubles) -> float:
+        return self._evaluate(point)[0]
+
+    def __call__(self, point: Doubles) -> tuple[float, Doubles]:
+        """The cost and its gradient (equation 8): what the model expects, less what the labels allow."""
+        cost, gradient, free, labelled = self._evaluate(point)
+        shape, split = self._base.shape, self._split
+        gradient[:split] += np.einsum(
+            "wlps,lps->w", shape.transitions, free.transitions - labelled.transitions
+        )
+        by_score = (free.states - labelled.states) @ shape.emissions.T * self._examples.weights[:, None]
+        for rows, columns, values, size, shares in self._matrices:
+            by_row = by_score if shares is None else np.zeros((size, 2))
+            if shares is not None:
+                add_rows(by_row, shares.rows, by_score, shares.positions, shares.amounts)
+            add_rows(gradient[split:].reshape(-1, 2), columns, by_row, rows, values)
+        return cost, gradient
+
+    def crf(self, point: Doubles) -> Crf:
+        """The base, with the point's weights in place of its own."""
+        base, split = self._base, self._split
+        untouched = np.ones(len(base.keys), np.bool_)
+        untouched[self._base_rows[self._base_rows != MISSING]] = False
+        keys = np.concatenate([self._keys, base.keys[untouched]])
+        weights = np.concatenate([point[split:].reshape(-1, 2), base.weights[untouched]], dtype=np.float32)
+        return Crf(base.shape, keys, weights, point[:split].astype(np.float32))
+
+    def _evaluate(self, point: Doubles) -> tuple[float, Doubles, Posterior, Posterior]:
+        chains, (_, runs, weights) = self._chains(point), self._examples
+        free, labelled = chains.posterior(None, weights), chains.posterior(runs, weights)
+        offset = point - self.centre
+        pull = self._precisions * offset
+        return free.log_partition - labelled.log_partition + float(pull @ offset) / 2, pull, free, labelled
+
+    def _chains(self, point: Doubles) -> Chains:
+        links = self._examples.observed.links
+        scores = np.zeros((len(links), 2))
+        for rows, columns, values, size, shares in self._matrices:
+            sums = scores if shares is None else np.zeros((size, 2))
+            add_rows(sums, rows, point[self._split :].reshape(-1, 2), columns, values)
+            if shares is not None:
+                add_rows(scores, shares.positions, sums, shares.rows, shares.amounts)
+        return self._base.shape.chains(scores, point[: self._split], links)
+
+    def _for_point(self, for_transitions: float, by_feature: ArrayLike) -> Doubles:
+        return np.append(np.full(self._split, for_transitions), np.repeat(by_feature, 2))
+
+
+def _tally(features: Features, bag: Bag, base: Crf, min_count: int) -> tuple[Hashes, Doubles, Doubles]:
+    """The keys worth a weight, how often each occurs, and the sum of its squared values."""
+    uses: NDArray[Any] = np.ones(bag.size)
+    energy = uses
+    if bag.shares is not None:
+        energy = np.bincount(bag.shares.rows, bag.shares.amounts**2, bag.size)
+        uses = np.bincount(bag.shares.rows, minlength=bag.size)
+    keys, places = np.unique(features.keys, return_inverse=True)
+    counts = np.bincount(places, uses[features.rows])
+    squares = np.bincount(places, energy[features.rows] * features.values**2)
+    kept = (counts >= min_count) | (base.table.find(keys) != MISSING)
+    return keys[kept], counts[kept], squares[kept]
+
+
+def _matrix(bag: Bag, table: Table) -> _Matrix:
+    entries = []
+    for rows, keys, values in bag.templates:
+        columns = table.find(keys)
+        known = (columns != MISSING) & (values != 0)
+        entries.append((rows[known], columns[known], values[known]))
+    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
+    return _Matrix(rows, columns, values, bag.size, bag.shares)

@@ -1,0 +1,50 @@
+"""From a batch of Q&A messages to their results. The worker and `moodwire qa` both run this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from moodwire.errors import BadRecordError
+from moodwire.messages.batch import Batch, Refusal, Results
+from moodwire.messages.kept import Keeper
+from moodwire.messages.qa import Pair, QAResult
+from moodwire.messages.reading import Reader
+from moodwire.qa.model import QAModel
+
+
+@dataclass(frozen=True)
+class LabelledPairs(Results):
+    """Results, and beside them those that are no tombstones, before they were encoded."""
+
+    results: Sequence[QAResult]
+
+
+class QAPipeline:
+    """`keep` names the input fields to copy into results. `model` may be replaced between batches."""
+
+    def __init__(self, model: QAModel, keep: Sequence[str] = ()) -> None:
+        self.model = model
+        self._read = Reader(Pair)
+        self._keep = Keeper(keep) if keep else None
+        self._encode = msgspec.json.Encoder().encode
+
+    def __call__(self, batch: Batch) -> LabelledPairs:
+        entries, refusals = self._read(batch)
+        answered, pairs, texts = [], [], []
+        for entry in entries:
+            try:
+                if entry.record and not entry.deleted:
+                    texts.append(entry.record.plain())
+                    pairs.append(entry)
+                answered.append(entry)
+            except BadRecordError as error:
+                refusals.append(Refusal(entry.source, str(error)))
+        results = self.model.score_entries(pairs, texts)
+        if self._keep:
+            for pair, result in zip(pairs, results, strict=True):
+                result.kept = self._keep(batch.values[pair.source] or b"")
+        lines = map(self._encode, results)
+        values = [None if entry.deleted else next(lines) for entry in answered]
+        keys, sources = [entry.id for entry in answered], [entry.source for entry in answered]
+        return LabelledPairs(keys, values, sources, sorted(refusals), results)

@@ -1,0 +1,96 @@
+"""The two ways to minimise an objective: L-BFGS over every weight, and a particle swarm over a few.
+
+The swarm follows equations 1 and 2 of Wang, Cui and Li, "Sentiment Orientation Identification under Q&A
+Community based on Two-level Conditions Random Field Improved by Particle Swarm Optimization Algorithm".
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import numpy as np
+
+from moodwire.kernels import Doubles
+from moodwire.qa.objective import Objective
+from moodwire.qa.options import TrainingOptions
+
+Report = Callable[[int, int], None]
+
+_MOST_STEPS, _MEMORY, _TOLERANCE = 200, 5, 5e-5
+# What one unit of a particle's position is worth, so that a good place lies a few moves from the start.
+_FIRST_STEP, _TRANSITION_STEP = 0.1, 0.3
+
+
+def by_lbfgs(objective: Objective, report: Report) -> Doubles:
+    """Each weight is searched in units of its own curvature, which about halves the number of steps."""
+    from scipy.optimize import minimize
+
+    units, steps = objective.curvatures**-0.5, count(1)
+
+    def in_units(offset: Doubles) -> tuple[float, Doubles]:
+        cost, gradient = objective(objective.centre + offset * units)
+        return cost, gradient * units
+
+    def step(_: Doubles) -> None:
+        report(next(steps), _MOST_STEPS)
+
+    found = minimize(  # type: ignore[call-overload]
+        in_units,
+        np.zeros_like(units),
+        jac=True,
+        method="L-BFGS-B",
+        callback=step,
+        options={"maxiter": _MOST_STEPS, "maxcor": _MEMORY, "ftol": _TOLERANCE},
+    )
+    return np.asarray(objective.centre + found.x * units)
+
+
+def by_swarm(objective: Objective, start: Doubles, options: TrainingOptions, report: Report) -> Doubles:
+    """Move from `start` along a few directions, since no swarm can search a hundred thousand.
+
+    Each transition weight has a dimension. Each other dimension scales a group of templates: the way that
+    their weights have come from the prior's centre or, if they are still there, their first step downhill.
+    """
+    transitions = int((objective.templates < 0).sum())
+    direction = start - objective.centre
+    if not direction.any():
+        direction = -objective(start)[1] / objective.curvatures * _FIRST_STEP
+    direction[:transitions] = _TRANSITION_STEP
+    groups = 2 * objective.templates + np.arange(len(start)) % 2
+    dimensions = transitions + groups % (options.swarm_dimension - transitions)
+    dimensions[:transitions] = np.arange(transitions)
+
+    def point(position: Doubles) -> Doubles:
+        return np.asarray(start + position[dimensions] * direction)
+
+    best = start
+    for step, position in enumerate(swarm(lambda position: objective.cost(point(position)), options), 1):
+        report(step, options.swarm_steps)
+        best = point(position)
+    return best
+
+
+def swarm(cost: Callable[[Doubles], float], options: TrainingOptions) -> Iterator[Doubles]:
+    """Yield the cheapest position so far, after each step.
+
+    Particles start within a move of the origin and one starts on it, so no answer is worse than that.
+    """
+    random = np.random.default_rng(options.seed)
+    shape, bounds = (
+        (options.swarm_size, options.swarm_dimension),
+        (options.min_velocity, options.max_velocity),
+    )
+    position, velocity = random.uniform(*bounds, (2, *shape))
+    position[0] = 0.0
+    own_best, own_cost = position.copy(), np.full(options.swarm_size, np.inf)
+    for _ in range(options.swarm_steps):
+        costs = np.array([cost(particle) for particle in position])
+        improved = costs < own_cost
+        own_best[improved], own_cost[improved] = position[improved], costs[improved]
+        swarm_best = own_best[own_cost.argmin()].copy()
+        yield swarm_best
+        velocity = (
+            options.inertia * velocity
+            + options.cognitive * random.random(shape) * (own_best - position)
+            + options.social * random.random(shape) * (swarm_best - position)
+        ).clip(*bounds)
+        position = position + velocity

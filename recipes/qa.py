@@ -1,0 +1,134 @@
+"""Rebuild the starter Q&A model from the training sets in DATA: `python -m recipes.qa DATA`."""
+
+import gzip
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import orjson
+
+from moodwire.messages.labels import tally
+from moodwire.messages.qa import QALabel
+from moodwire.qa.crf import Crf
+from moodwire.qa.model import KIND, QAModel
+from moodwire.qa.opinions import Opinions, shop_words
+from moodwire.qa.options import TrainingOptions
+from moodwire.qa.training import Labelled
+from moodwire.storage import STARTERS
+from moodwire.text.tokens import tokenize
+from recipes.qa_pairs import SIDES, Generator
+from stream_app.cli.terminal import progress_bars
+
+Label = dict[str, Any]
+
+SEED = 0
+# The first stage learns the words from all that there is, and the second adapts that to answers of many
+# sentences. In a single stage the posts outvote the few reviews on how sentences follow each other.
+# The numbers say how much a label of each set counts, chosen on held-out parts of the training sets.
+WORDS = {
+    "generated": 0.8,
+    "posts/senti4sd": 2.0,
+    "posts/vader-ratings": 0.5,
+    "posts/dynasent": 0.5,
+    "posts/semeval": 0.3,
+    "posts/goemotions": 0.3,
+    "qa/hu-liu": 0.2,
+}
+ANSWERS = {"generated": 0.08, "posts/senti4sd": 1.0, "qa/finegrained": 1.0}
+GENERATED = 20_000
+# The sets have no questions. Were only generated answers to have one, a question would itself be a cue.
+ASKED = 0.3
+MOST_FEATURES = 250_000
+# On held-out reviews the model says neutral too often. This many times its share tips the close calls.
+NEUTRAL_SHARE = 2.5
+
+
+def training_sets(data: Path) -> dict[str, list[Label]]:
+    sets = {}
+    for name in sorted((WORDS | ANSWERS).keys() - {"generated"}):
+        with gzip.open(data / f"{name}.train.jsonl.gz") as lines:
+            records = [orjson.loads(line) for line in lines]
+        sets[name] = (
+            list(as_answers(records, name == "posts/senti4sd")) if name.startswith("posts") else records
+        )
+    return sets
+
+
+def as_answers(posts: list[Label], split: bool) -> Iterator[Label]:
+    """The posts on which most readers agree, as answers. Unless it is `split`, each is one sentence."""
+    for post in posts:
+        votes = tally(post.get("sentiment"))
+        for sentiment, count in votes.items():
+            if count >= 0.6 * sum(votes.values()):
+                sentences = (
+                    None if split else [{"start": 0, "end": len(post["text"]), "sentiment": sentiment}]
+                )
+                yield {"answer": post["text"], "sentiment": sentiment, "sentences": sentences}
+
+
+def generator(sets: dict[str, list[Label]]) -> Generator:
+    """It asks about the shop words and the lexicon's commoner ones, and quotes short review sentences."""
+    reviews = sets["posts/dynasent"] + sets["posts/vader-ratings"]
+    counts = Counter(tokenize([label["answer"] for label in reviews]).words())
+    common = [word for word, count in counts.items() if count >= 10 and word.isalpha()]
+    cues, _ = Opinions.build().read(tokenize(common))
+    valences = {word: value for word, value in zip(common, cues.prior, strict=True) if abs(value) >= 1.5}
+    words = {
+        side: [word for word, value in (valences | shop_words()).items() if value * side > 0]
+        for side in (-1, 1)
+    }
+    short = [
+        (label["answer"][span["start"] : span["end"]], span.get("sentiment"))
+        for label in sets["qa/hu-liu"]
+        for span in label["sentences"]
+        if 15 < span["end"] - span["start"] < 60
+    ]
+    short += [
+        (label["answer"], label["sentiment"]) for label in sets["posts/dynasent"] if len(label["answer"]) < 45
+    ]
+    return Generator(
+        words, {side: [text for text, name in short if name == SIDES[side]] for side in (-1, 1)}, SEED
+    )
+
+
+def build(sets: dict[str, list[Label]]) -> QAModel:
+    generate, chance = generator(sets), random.Random(SEED)
+
+    def stage(weights: dict[str, float], options: TrainingOptions, base: QAModel | None) -> QAModel:
+        labelled = []
+        for name, weight in weights.items():
+            for label in generate.labels(GENERATED) if name == "generated" else sets[name]:
+                if name != "generated" and chance.random() < ASKED:
+                    label = label | {"question": generate.question()}
+                labelled.append(Labelled.of(msgspec.convert(label, QALabel), weight))
+        with progress_bars() as progress:
+            return QAModel.fit(labelled, options, base, progress)
+
+    words = stage(WORDS, TrainingOptions(variance=1.0, min_count=3), None)
+    model = stage(ANSWERS, TrainingOptions(variance=0.6), words)
+    shares = model.shares * [NEUTRAL_SHARE, 1, 1, 1]
+    # The second stage has counted its texts' words again, so the first one's vocabulary is the truer.
+    return replace(
+        model,
+        vocabulary=words.vocabulary,
+        sentiment=_pruned(model.sentiment),
+        shares=shares / shares.sum(),
+        details={"sets": sorted(WORDS | ANSWERS)},
+    )
+
+
+def _pruned(crf: Crf) -> Crf:
+    strongest = np.sort(np.argsort(-abs(crf.weights).sum(axis=1))[:MOST_FEATURES])
+    return replace(crf, keys=crf.keys[strongest], weights=crf.weights[strongest])
+
+
+if __name__ == "__main__":
+    starter = build(training_sets(Path(sys.argv[1])))
+    starter.save(STARTERS / KIND)
+    print(starter.version)

@@ -1,0 +1,52 @@
+"""`moodwire evaluate qa`."""
+
+from pathlib import Path
+
+import click
+from msgspec.structs import astuple
+
+from moodwire.messages.qa import QALabel
+from moodwire.messages.reading import latest
+from moodwire.qa.evaluation import Levels
+from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.options import json_option, model_option
+from stream_app.cli.terminal import announce_compiling, print_json, print_table
+from stream_app.qa_pipeline import qa_pipeline
+from stream_app.settings import Settings, with_settings
+
+_SCORES = "precision", "recall", "F1", "labels"
+
+
+@click.command("qa")
+@files_argument
+@model_option
+@json_option
+@with_settings()
+def command(files: tuple[str, ...], model: Path | None, as_json: bool, settings: Settings) -> None:
+    """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
+    announce_compiling()
+    inputs, chosen = Inputs(files), qa_pipeline(settings, model).model
+    evaluation = chosen.evaluate(entry.record for entry in latest(inputs.entries(QALabel)) if entry.record)
+    if as_json:
+        print_json(evaluation)
+    else:
+        for name, levels in {"whole answers": evaluation.answers, "sentences": evaluation.sentences}.items():
+            if levels:
+                _print_levels(f"{name}, by {chosen.version}", levels)
+        if evaluation.keywords:
+            print_table(
+                f"keywords, by {chosen.version}",
+                ["", *_SCORES],
+                [["exact spans", *astuple(evaluation.keywords)]],
+            )
+    inputs.finish()
+
+
+def _print_levels(title: str, levels: Levels) -> None:
+    rows = []
+    for level in ("subjectivity", "polarity", "sentiment"):
+        figures = getattr(levels, level)
+        parts = {"micro": figures.micro, "macro": figures.macro} | figures.classes
+        rows += [[level if part == "micro" else "", part, *astuple(scores)] for part, scores in parts.items()]
+    summary = f"accuracy {levels.sentiment.accuracy:.3f}, calibration error {levels.calibration_error:.3f}"
+    print_table(f"{title}: {summary}", ["level", "", *_SCORES], rows)

@@ -1,0 +1,15 @@
+"""The Q&A pipeline as the settings describe it, so that the worker and the file commands agree."""
+
+from pathlib import Path
+
+from moodwire.qa.model import QAModel
+from moodwire.qa.pipeline import QAPipeline
+from stream_app.settings import Settings
+from stream_app.settings.posts import KEEP
+from stream_app.settings.qa import QA_MODEL
+
+
+def qa_pipeline(settings: Settings, folder: Path | None = None) -> QAPipeline:
+    """With the model in `folder`, or else the one in the settings, or else the starter."""
+    chosen = folder or settings[QA_MODEL]
+    return QAPipeline(QAModel.load(chosen) if chosen else QAModel.starter(), settings[KEEP])
