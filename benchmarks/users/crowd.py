@@ -37,14 +37,14 @@ class Crowd:
 
     def links(self, count: int) -> Events:
         types = self._random.choice(len(_TYPE_SHARES), count, p=_TYPE_SHARES)
-        sources, targets = self.authors(count), self._ranked(count, 0.8)
+        sources, targets = self._ranked(count, 0.4), self._ranked(count, 0.8)
         same_side = self._random.random(count) < _SAME_SIDE[types]
         targets = np.where(same_side, targets & ~1 | sources & 1, targets)
         targets = np.where(targets == sources, (targets + 2) % self.users, targets)
         return self._events(Kind.FOLLOW + types, sources, targets, np.zeros(count))
 
     def posts(self, count: int, subject: int = 0) -> Events:
-        users = self.authors(count)
+        users = self._ranked(count, 0.4)
         scores = np.tanh(self.sides(users, subject) + self._random.normal(0, 0.8, count))
         return self._events(np.full(count, Kind.POST), users, np.full(count, -1 - subject), scores)
 
@@ -52,9 +52,6 @@ class Crowd:
         users = self._random.integers(self.users, size=count)
         sides = self.sides(users, subject)
         return self._events(np.full(count, Kind.LABEL), users, np.full(count, -1 - subject), sides)
-
-    def authors(self, count: int) -> Longs:
-        return self._ranked(count, 0.4)
 
     def sides(self, users: Longs, subject: int = 0) -> Doubles:
         return np.where((users & 1 == 0) ^ (users // 2 % 10 == subject % 10), 1.0, -1.0)

@@ -36,16 +36,13 @@ def run() -> Iterator[Figure]:
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
-    """Both backlogs come from 200,000 users. The work counts until the last user result is out."""
+    """The work counts until the last user result is out."""
     crowd = Crowd(200_000, time=time.time())
     bench.load("links.labels", as_messages(crowd.labels(2000)))
     bench.load(
         "links.links", (link for _ in range(BACKLOG // 1000) for link in as_messages(crowd.links(1000)))
     )
-    authors = (b'{"user":"user%d",' % number for number in crowd.authors(BACKLOG).tolist())
-    bench.load(
-        "backlog", (author + post[1:] for author, post in zip(authors, distinct_posts(BACKLOG), strict=True))
-    )
+    bench.load("backlog", distinct_posts(BACKLOG))
     alone = bench.worker("posts", "alone", posts_topic="backlog", users_from_posts=False)
     posts = bench.drain(alone, "alone.post-sentiment", BACKLOG).per_cpu_second
     links = events_per_cpu_second(bench.worker("users", "links"))

@@ -1,11 +1,10 @@
 """Posts, links, labels and deletions as rows of 32 bytes."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
-from typing import Any
+from itertools import compress
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,7 +15,9 @@ from moodwire.messages.links import LINK_TYPES, Link
 from moodwire.messages.posts import Post
 from moodwire.messages.reading import Entry
 from moodwire.messages.users import UserLabel
-from moodwire.users.names import hashes_of
+from moodwire.users.names import NOBODY, hashes_of
+
+T = TypeVar("T")
 
 ROW = np.dtype(
     [
@@ -27,7 +28,7 @@ ROW = np.dtype(
         ("edition", "<u4"),  # of the model that scored a post; the higher one wins a replay
         ("score", "<i2"),  # from -FULL_SCORE, surely negative, to FULL_SCORE
         ("kind", "u1"),
-        ("digest", "u1"),  # of a post's text, to tell a replay from a rival version
+        ("digest", "u1"),  # of a post's length, to tell a replay from a rival version
     ]
 )
 Rows = NDArray[Any]
@@ -75,8 +76,8 @@ class Events:
     def part(self, chosen: slice | NDArray[Any]) -> "Events":
         """Some of the rows, with only the names that they use."""
         rows = self.rows[chosen].copy()
-        used, places = np.unique(np.concatenate([[0], rows["source"], rows["target"]]), return_inverse=True)
-        rows["source"], rows["target"] = places[1:].reshape(2, -1)
+        used, places = np.unique(np.concatenate([rows["source"], rows["target"]]), return_inverse=True)
+        rows["source"], rows["target"] = places.reshape(2, -1)
         return Events(rows, [self.names[number] for number in used.tolist()], self.hashes[used])
 
 
@@ -112,20 +113,36 @@ def label_events(entries: Sequence[Entry[UserLabel]]) -> Events:
 def post_events(
     entries: Sequence[Entry[Post]], scores: ArrayLike, subjects: Sequence[tuple[str, ...]], edition: int = 0
 ) -> Events:
-    """Each entry has a score, from -1 to 1, and the subjects that it is evidence for."""
-    fields: list[_Fields] = []
-    whole_scores = np.rint(np.asarray(scores) * FULL_SCORE).astype(np.int16).tolist()
-    post, digests = int(Kind.POST), []
-    for entry, score, about in zip(entries, whole_scores, subjects, strict=True):
-        if entry.user and about and entry.record and not entry.deleted:
-            fields.append((entry.id, entry.version, entry.user, _joined(about), score, post))
-            digests.append(zlib.crc32((entry.record.text or "").encode()) & 0xFF)
-        elif entry.deleted or entry.version != entry.time:
-            # An edit that is evidence for nothing still takes back the version before it.
-            fields.append((entry.id, entry.version, "", "", 0, Kind.PASSING_DELETION))
-    events = _events(fields, _POST_KEYS)
-    posts = events.rows["kind"] == Kind.POST
-    events.rows["edition"][posts], events.rows["digest"][posts] = edition, digests
+    """Each entry has a score, from -1 to 1, and the subjects that it is evidence for.
+
+    Every post on its way through a worker pays for this, so it goes by columns.
+    """
+    users = [
+        entry.user if about and not entry.deleted else None
+        for entry, about in zip(entries, subjects, strict=True)
+    ]
+    scores = np.asarray(scores)
+    if None in users:
+        # A deletion, and an edit that is evidence for nothing, still take back the version before them.
+        kept = [
+            bool(user or entry.deleted or entry.version != entry.time)
+            for user, entry in zip(users, entries, strict=True)
+        ]
+        subjects = [
+            about if user else () for user, about in compress(zip(users, subjects, strict=True), kept)
+        ]
+        entries, users, scores = list(compress(entries, kept)), list(compress(users, kept)), scores[kept]
+    rows = np.zeros(len(entries), ROW)
+    rows["key"], rows["time"] = (
+        post_keys([entry.id for entry in entries]),
+        [entry.version for entry in entries],
+    )
+    rows["digest"] = [len(entry.record.text or "") & 0xFF if entry.record else 0 for entry in entries]
+    rows["kind"], rows["score"], rows["edition"] = Kind.POST, np.rint(scores * FULL_SCORE), edition
+    events = _named(rows, [user or "" for user in users], subjects, _joined)
+    silent = events.hashes[rows["source"]] == NOBODY
+    rows["kind"][silent] = Kind.PASSING_DELETION
+    rows["score"][silent] = rows["edition"][silent] = rows["digest"][silent] = 0
     return events
 
 
@@ -138,20 +155,28 @@ def subjects_in(name: str) -> list[str]:
     return msgspec.json.decode(name, type=list[str])
 
 
-@lru_cache(maxsize=1024)
-def _joined(subjects: tuple[str, ...]) -> str:
+def _joined(subjects: Sequence[object]) -> str:
     """A post has one row however many subjects it has, so that a new version replaces all of it."""
-    return msgspec.json.encode(sorted(set(subjects))[:MAX_SUBJECTS_OF_A_POST]).decode()
+    return (
+        msgspec.json.encode(sorted(set(map(str, subjects)))[:MAX_SUBJECTS_OF_A_POST]).decode()
+        if subjects
+        else ""
+    )
 
 
 def _events(fields: list[_Fields], keys: np.uint64) -> Events:
     rows = np.zeros(len(fields), ROW)
     if not fields:
-        return Events(rows, [""], hashes_of([""]))
+        return _named(rows, [], [], str)
     ids, rows["time"], sources, targets, rows["score"], rows["kind"] = zip(*fields, strict=True)
-    names = list(dict.fromkeys(("", *sources, *targets)))
-    place_of = dict(zip(names, range(len(names)), strict=True)).__getitem__
     rows["key"] = hashes_of(ids) ^ keys
-    rows["source"] = np.fromiter(map(place_of, sources), np.int32, len(rows))
-    rows["target"] = np.fromiter(map(place_of, targets), np.int32, len(rows))
+    return _named(rows, sources, targets, str)
+
+
+def _named(rows: Rows, sources: Sequence[str], targets: Sequence[T], name_of: Callable[[T], str]) -> Events:
+    """Targets repeat a great deal, so each is named once. Sources hardly do."""
+    place_of = {target: place for place, target in enumerate(dict.fromkeys(targets), len(sources))}
+    rows["source"] = np.arange(len(rows))
+    rows["target"] = np.fromiter(map(place_of.__getitem__, targets), np.int32, len(rows))
+    names = [*sources, *map(name_of, place_of)]
     return Events(rows, names, hashes_of(names))

@@ -66,11 +66,11 @@ class LinkTable:
     def add(self, events: Events) -> None:
         numbers = self.intern(events.names, events.hashes)
         rows = events.rows.copy()
+        rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
         if self._any_erasure:
-            erased = _erased(rows, self._erasure_times(events.hashes))
+            erased = _erased(events.rows.copy(), self._erasure_times(events.hashes))
             rows[erased] = _as_deletions(rows[erased])
             self.dropped["erasure"] += int(erased.sum())
-        rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
         winners = self._merge(rows)
         if (winners["kind"] == Kind.ERASURE).any():
             self._any_erasure = self._new_erasure = True
