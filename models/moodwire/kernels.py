@@ -9,6 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
@@ -39,3 +42,22 @@ def vector_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A step that is pasted into the kernels that call it, which spares the reference counts of a call."""
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+
+
+def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return numba.void(array, numba.int64), generate
+
+
+prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+"""In a kernel, start loading a contiguous array's element by its flat index, and go on without waiting.
+
+A model is larger than the processor's cache, so its kernels would otherwise spend half their time waiting.
+"""

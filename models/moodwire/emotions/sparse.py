@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Doubles, Floats, Ints, Longs, vector_kernel
+from moodwire.kernels import Doubles, Floats, Ints, Longs, prefetch, vector_kernel
 
 
 class Sparse(NamedTuple):
@@ -56,6 +56,10 @@ def _times(bounds: Ints, columns: Ints, values: Floats, dense: Floats) -> Floats
     width = dense.shape[1]
     product = np.empty((len(bounds) - 1, width), np.float32)
     for row in range(len(bounds) - 1):
+        if row + 1 < len(product):
+            for ahead in range(np.uint32(bounds[row + 1]), np.uint32(bounds[row + 2])):
+                prefetch(dense, columns[ahead] * width)
+                prefetch(dense, columns[ahead] * width + width - 1)
         # Five sums at a time stay in registers. Past the last class, that class is summed again.
         for first in range(0, width, 5):
             b, c = np.uint32(min(first + 1, width - 1)), np.uint32(min(first + 2, width - 1))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Hashes, Ints, kernel
+from moodwire.kernels import Hashes, Ints, kernel, prefetch
 
 MISSING = -1
 
@@ -24,7 +24,9 @@ class Table:
         if len(keys) >= _ROW_MASK:
             raise MoodwireError(f"a model is limited to {_ROW_MASK - 1:,} features of one sort")
         self.keys = keys
-        self._slots = _build(np.array(keys), 1 << (2 * len(keys) + 16).bit_length())
+        # NumPy asks for huge pages for a large array, which numba does not.
+        self._slots = np.zeros(1 << (2 * len(keys) + 16).bit_length(), np.uint64)
+        _fill(self._slots, np.array(keys))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -35,27 +37,23 @@ class Table:
 
 
 @kernel
-def _build(keys: Hashes, size: int) -> Hashes:
-    slots = np.zeros(size, np.uint64)
-    mask = np.uint64(size - 1)
+def _fill(slots: Hashes, keys: Hashes) -> None:
+    mask = np.uint64(len(slots) - 1)
     for row, key in enumerate(keys):
         at = key & mask
         while slots[at]:
             at = (at + np.uint64(1)) & mask
         slots[at] = (key & ~_ROW_MASK) | np.uint64(row + 1)
-    return slots
 
 
 @kernel
 def _find(slots: Hashes, keys: Hashes) -> Ints:
     mask = np.uint64(len(slots) - 1)
-    # This first pass has no branch, so the processor waits for many cache misses at once.
-    found = np.empty(len(keys), np.uint64)
-    for place, key in enumerate(keys):
-        found[place] = slots[key & mask]
     rows = np.empty(len(keys), np.int32)
     for place, key in enumerate(keys):
-        at, slot = key & mask, found[place]
+        prefetch(slots, np.int64(keys[min(place + 32, len(keys) - 1)] & mask))
+        at = key & mask
+        slot = slots[at]
         while (slot != 0) & ((slot ^ key) >> _ROW_BITS != 0):
             at = (at + np.uint64(1)) & mask
             slot = slots[at]

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Floats, Ints, vector_kernel
+from moodwire.kernels import Floats, Ints, prefetch, vector_kernel
 from moodwire.progress import Progress, silent
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
@@ -153,6 +153,8 @@ def _infer(
     for text in range(texts):
         start, end = bounds[text], bounds[text + 1]
         for left in range(start, end):
+            for topic in range(0, topics, 16):
+                prefetch(word_given_topic, words[min(left + 12, len(words) - 1)] * topics + topic)
             for right in range(left + 1, min(left + window, end)):
                 first, second = np.uint32(words[left]), np.uint32(words[right])
                 if first == second:
