@@ -56,7 +56,7 @@ def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+prefetch = cast(Callable[[NDArray[Any], int | np.int64], None], intrinsic(_prefetch))
 """In a kernel, start loading a contiguous array's element by its flat index, and go on without waiting.
 
 A model is larger than the processor's cache, so its kernels would otherwise spend half their time waiting.
