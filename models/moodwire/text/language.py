@@ -9,7 +9,7 @@ Nothing here is particular to English, so a model reads whatever it was trained 
 import numpy as np
 
 from moodwire.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
-from moodwire.text.scanner import CHARACTER, EMOTICON, WORD
+from moodwire.text.scanner import CHARACTER, EMOTICON
 from moodwire.text.tokens import CAPITALISED, SHOUTED, TAGGED, Spellings, Tokens
 
 OK, EMPTY, UNREADABLE = range(3)
@@ -18,7 +18,7 @@ OK, EMPTY, UNREADABLE = range(3)
 _SLOTS = 1 << 18
 _SMOOTHING = 5.0
 _BORROWED = 0.05
-# The least evidence that one word, or one character of an unspaced script, can give.
+# The least evidence that one word, or one lone character, can give.
 _STRANGEST_WORD, _STRANGEST_CHARACTER = -4.0, -1.0
 # Names and hashtags are strange in any language, and a word of an unspaced script has several characters.
 _NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.5
@@ -150,11 +150,9 @@ def _weigh(
                 script_balance -= size
                 continue
             script_balance += size
-            if kind == WORD:
-                is_name = flags[token] & (CAPITALISED | SHOUTED | TAGGED)
-                total += evidence * (_NAME_WEIGHT if is_name else 1.0)
-            else:
-                total += max(evidence, _STRANGEST_CHARACTER) * _CHARACTER_WEIGHT
+            is_name = flags[token] & (CAPITALISED | SHOUTED | TAGGED)
+            least = _STRANGEST_WORD if size == 1 else _STRANGEST_CHARACTER
+            total += max(evidence, least) * (_NAME_WEIGHT if is_name else size)
         totals[text] = total
         if total < threshold or script_balance < 0:
             statuses[text] = UNREADABLE
