@@ -14,6 +14,7 @@ def main(source: str, sink: str) -> None:
     # On one core XLA starts no threads, whose waiting would count against it.
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     import jax
     from pgmax import fgraph, fgroup, infer, vgroup
 

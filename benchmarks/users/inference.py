@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.figures import Figure, cpu_seconds
+from benchmarks.figures import Figure, cpu_seconds, dataset
 from benchmarks.peers import peer_command
 from benchmarks.users.crowd import Crowd
 from moodwire.users.community import Community
+from moodwire.users.model import UserGraph
 from moodwire.users.options import Options
 from moodwire.users.propagation import Beliefs, Run, propagate
 from moodwire.users.rehearsal import rehearse
@@ -29,10 +30,17 @@ def community_of(crowd: Crowd, posts: int, labels: int) -> Community:
     return community
 
 
-def against_pgmax() -> Iterator[Figure]:
+def politicians() -> Community:
+    labels = dataset("users/timme.labels")
+    community = Community(UserGraph(links=dataset("users/timme.links"), labels=labels[::10]).table)
+    community.update()
+    return community
+
+
+def against_pgmax(name: str, community: Community) -> Iterator[Figure]:
     """An edge update is one message from a user to a neighbour. Both get the same fields and couplings."""
-    community = community_of(Crowd(50_000), posts=25_000, labels=250)
-    graph, [field] = community.graph.adjacency, community.subjects["subject0"].fields
+    [subject] = community.subjects.values()
+    graph, [field] = community.graph.adjacency, subject.fields
     beliefs, runs = Beliefs.blank(len(graph.degree)), list[Run]()
 
     def from_cold() -> None:
@@ -59,7 +67,7 @@ def against_pgmax() -> Iterator[Figure]:
         np.savez(source, fields=beliefs.field, edges=edges[once], couplings=couplings[once])
         theirs = float(subprocess.check_output([*peer_command("pgmax_bp", PGMAX), source, sink]))
         gap = np.abs(np.load(sink) - beliefs.opinion).max() / 2
-    yield Figure("BP on 50,000 users and 500,000 links", ours / 1e6, "M updates/CPU-s")
+    yield Figure(f"BP on {name}", ours / 1e6, "M updates/CPU-s")
     yield Figure("  PGMax", theirs / 1e6, "M updates/CPU-s")
     yield Figure("  Moodwire against it", ours / theirs, "x", at_least=10)
     yield Figure("  largest gap between their probabilities", gap, at_most=0.001)
@@ -87,6 +95,9 @@ def reruns(posts: int, labels: int) -> Iterator[Figure]:
 
 def run() -> Iterator[Figure]:
     rehearse(Options())
-    yield from against_pgmax()
+    yield from against_pgmax("timme", politicians())
+    for size in (5_000, 50_000, 250_000):
+        crowd = community_of(Crowd(size), posts=size // 2, labels=size // 200)
+        yield from against_pgmax(f"{size:,} users and {10 * size:,} links", crowd)
     yield from reruns(posts=500_000, labels=5_000)
     yield from reruns(posts=0, labels=10_000)

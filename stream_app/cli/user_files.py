@@ -12,10 +12,12 @@ from moodwire.messages.links import Link
 from moodwire.messages.reading import Reader
 from moodwire.messages.users import read_user_labels
 from moodwire.progress import Progress
+from moodwire.sources.definition import Kind
 from moodwire.users.events import label_events, link_events
 from moodwire.users.model import UserGraph
 from moodwire.users.options import Options
 from moodwire.users.table import LinkTable
+from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
 from stream_app.pipelines import post_pipeline
 from stream_app.settings import Settings
@@ -26,8 +28,14 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
 
+_READERS: dict[Kind, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "links": (Reader(Link), link_events),
+    "labels": (read_user_labels, label_events),
+}
+
 
 def file_options(command: Command) -> Command:
+    command = reading_options(command)
     for kind, what in (
         ("labels", "Users' known sides"),
         ("links", "Links between users"),
@@ -64,36 +72,41 @@ class UserFiles:
             raise UsageError("give at least one of --posts, --links and --labels, and - for one at most")
         Inputs(files)  # A missing file is better found before the others are read.
         graph = new_graph(self.settings)
+        of_posts = Inputs(posts, self.progress, mixed=True, again=True)
         if posts:
-            self._add_posts(posts, graph, quoted)
+            self._add_posts(of_posts, graph, quoted)
         if labels:
             self.add_labels(labels, graph.table)
+        if posts and "links" in of_posts.options.beside_posts:
+            self._add(of_posts, "links", graph.table, of="posts")
+            links = [file for file in links if file not in posts]
         if links:
-            self._add(links, graph.table, Reader(Link), link_events)
+            self._add_files(links, "links", graph.table)
+        self.refused += of_posts.refused
         return graph
 
     def add_labels(self, files: Sequence[str], table: LinkTable) -> None:
-        self._add(files, table, read_user_labels, label_events)
+        self._add_files(files, "labels", table)
 
     def finish(self) -> None:
         if self.refused:
-            raise MoodwireError(f"{self.refused:,} of the records could not be used")
+            raise MoodwireError(f"{self.refused:,} of the records or files could not be used")
 
-    def _add_posts(self, files: Sequence[str], graph: UserGraph, quoted: str | None) -> None:
+    def _add_posts(self, inputs: Inputs, graph: UserGraph, quoted: str | None) -> None:
         pipeline = post_pipeline(self.settings, self.model)
-        inputs = Inputs(files, self.progress)
-        for batch in inputs.batches():
+        for batch in inputs.batches("posts", originals=False):
             scored = pipeline(batch)
             inputs.refuse(batch, scored.refusals)
             graph.add_scored(scored, quote=lambda user: user == quoted)
+
+    def _add_files(self, files: Sequence[str], kind: Kind, table: LinkTable) -> None:
+        inputs = Inputs(files, self.progress, mixed=True)
+        self._add(inputs, kind, table)
         self.refused += inputs.refused
 
-    def _add(
-        self, files: Sequence[str], table: LinkTable, read: Callable[..., Any], as_events: Callable[..., Any]
-    ) -> None:
-        inputs = Inputs(files, self.progress)
-        for batch in inputs.batches():
+    def _add(self, inputs: Inputs, kind: Kind, table: LinkTable, of: Kind | None = None) -> None:
+        read, as_events = _READERS[kind]
+        for batch in inputs.batches(kind, of, originals=False):
             entries, refusals = read(batch)
             inputs.refuse(batch, refusals)
             table.add(as_events(entries))
-        self.refused += inputs.refused
