@@ -1,7 +1,6 @@
 """`moodwire users`."""
 
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -13,8 +12,10 @@ from moodwire.messages.users import VERDICTS, UserResult, select
 from moodwire.users.explanation import Explanation
 from moodwire.users.model import UserGraph
 from stream_app.cli.options import model_option
+from stream_app.cli.output import opened_output, output_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, printable, progress_bars, say
 from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options, new_graph
+from stream_app.files.sheet import Sheet, result_cells
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.users import USERS_MAX_SUBJECTS
@@ -32,6 +33,7 @@ _QUOTED_CHARACTERS = 200
     "--explain", "user", metavar="USER", help="Show the posts and neighbours behind a user's verdicts."
 )
 @click.option("--json", "as_json", is_flag=True, help="With --explain: JSON Lines, as results always are.")
+@output_option
 @model_option
 @with_settings(*MODEL_SETTINGS, BOOTSTRAP_SERVERS, PREFIX)
 def command(
@@ -44,6 +46,7 @@ def command(
     top: int | None,
     user: str | None,
     as_json: bool,
+    output: Path | None,
     model: Path | None,
     settings: Settings,
 ) -> None:
@@ -55,15 +58,17 @@ def command(
     """
     if live and (posts or links or labels):
         raise UsageError("--live reads from Kafka, and takes no files")
+    if output and user is not None:
+        raise UsageError("--explain prints to the terminal, and takes no --output")
     if live and user is None:
-        _print_results(select(_live_results(settings, subject), sentiment, top))
+        _print_results(select(_live_results(settings, subject), sentiment, top), output, ())
         return
     announce_compiling()
     with progress_bars() as progress:
         files = UserFiles(settings, progress, model)
         graph = _live_graph(settings) if live else files.graph(posts, links, labels, quoted=user)
     if user is None:
-        _print_results(select(graph.results(subject), sentiment, top))
+        _print_results(select(graph.results(subject), sentiment, top), output, (*posts, *links, *labels))
     else:
         for explanation in graph.explain(user, subject, most=10 if top is None else top):
             (print_json if as_json else _print_explanation)(explanation)
@@ -91,10 +96,15 @@ def _live_graph(settings: Settings) -> UserGraph:
     return new_graph(settings, asyncio.run(live_table(settings)))
 
 
-def _print_results(results: Iterable[UserResult]) -> None:
+def _print_results(results: Iterable[UserResult], path: Path | None, inputs: Sequence[str]) -> None:
     remaining, encode = iter(results), msgspec.json.Encoder().encode_lines
-    while lines := encode(islice(remaining, 4096)):
-        sys.stdout.buffer.write(lines)
+    with opened_output(path, inputs) as output:
+        while lines := encode(islice(remaining, 4096)):
+            if isinstance(output, Sheet):
+                rows = {place: [result_cells(line)] for place, line in enumerate(lines.splitlines())}
+                output.add([{}] * len(rows), rows)
+            else:
+                output.write(lines)
 
 
 def _print_explanation(explanation: Explanation) -> None:

@@ -1,7 +1,14 @@
 """The Kafka topics that users write to and read from, by the kind of message."""
 
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from moodwire.errors import UsageError
+from moodwire.sources.definition import KINDS, Kind, Source
 from stream_app.kafka.topics import KafkaTopic
 from stream_app.settings import Settings, kafka
+from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
 
 INPUTS = {
     "posts": kafka.POSTS_TOPIC,
@@ -15,9 +22,40 @@ RESULTS = {
     "qa": kafka.QA_SENTIMENT_TOPIC,
 }
 
+NATIVE_HEADER = "moodwire.native"
+"""Says that a message is a native one of the kind that it names, whatever shape its Kafka topic has."""
 
-def input_topic(settings: Settings, kind: str) -> KafkaTopic:
-    return KafkaTopic(settings[INPUTS[kind]])
+
+@dataclass(frozen=True)
+class InputTopic(KafkaTopic):
+    """A role that consumes this is given the records of its kind from every source."""
+
+    kind: Kind = "posts"
+
+
+def input_topic(settings: Settings, kind: str) -> InputTopic:
+    return InputTopic(settings[INPUTS[kind]], kind=KINDS[list(INPUTS).index(kind)])
+
+
+def sources_of(settings: Settings, kind: Kind) -> list[Source]:
+    """Whatever gives that kind of record, each with its Kafka topic. A named source may take an input's."""
+    named = [
+        replace(source, topic=source.topic or f"{settings[kafka.PREFIX]}.{name}")
+        for name, source in settings[SOURCES].items()
+    ]
+    if len(taken := {source.topic for source in named}) < len(named):
+        raise UsageError(f"{SOURCES.name}: two have the same topic")
+    inputs = [
+        Source(
+            topic,
+            settings[FORMAT] if each == "posts" else "native",
+            "",
+            {each: settings[FIELDS].get(each, {})},
+        )
+        for each in KINDS
+        if (topic := settings[INPUTS[each]]) not in taken
+    ]
+    return [source for source in (*inputs, *named) if source.gives(kind)]
 
 
 def result_topic(settings: Settings, kind: str) -> KafkaTopic:

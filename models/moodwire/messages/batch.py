@@ -21,6 +21,26 @@ class Refusal(NamedTuple):
     cause: str
 
 
+class Refused(bytes):
+    """An empty value that stands for a message which an earlier step could not read.
+
+    It keeps the message's place, so its refusal comes out of any pipeline in order with the others.
+    """
+
+    cause: str
+
+    def __new__(cls, cause: str) -> "Refused":
+        value = super().__new__(cls)
+        value.cause = cause
+        return value
+
+
+class Translation(bytes):
+    """A native message made from one of another shape, in which the fields to keep are found."""
+
+    original: bytes
+
+
 @dataclass(frozen=True)
 class Results:
     """A batch's results in input order, as columns.

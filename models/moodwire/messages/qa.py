@@ -2,13 +2,13 @@
 
 from datetime import datetime
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Markup, Record, Text
+from moodwire.messages.fields import Markup, Name, Record, Text
 from moodwire.messages.posts import Status
 from moodwire.text.markup import plain_text
 
@@ -17,6 +17,12 @@ KeywordKind = Literal["topic", "opinion"]
 
 LEANINGS: tuple[Leaning, ...] = ("neutral", "negative", "positive", "mixed")
 """In this order, the number of a whole is the bitwise or of its parts' numbers."""
+
+# A label may come in any letter case, and is a Leaning once it has been read.
+if TYPE_CHECKING:
+    GivenLeaning = Leaning
+else:
+    GivenLeaning = Name
 
 
 class Pair(Record, kw_only=True, gc=False):
@@ -41,7 +47,10 @@ class Pair(Record, kw_only=True, gc=False):
 class SentenceLabel(msgspec.Struct, frozen=True):
     start: int
     end: int
-    sentiment: Leaning | None = None
+    sentiment: GivenLeaning | None = None
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "sentiment", _leaning(self.sentiment))
 
 
 class KeywordLabel(msgspec.Struct, frozen=True):
@@ -58,7 +67,7 @@ class QALabel(Pair, kw_only=True, gc=False):
     Spans count code points in the plain answer.
     """
 
-    sentiment: Leaning | None = None
+    sentiment: GivenLeaning | None = None
     sentences: tuple[SentenceLabel, ...] | None = None
     keywords: tuple[KeywordLabel, ...] | None = None
 
@@ -66,6 +75,7 @@ class QALabel(Pair, kw_only=True, gc=False):
         super().__post_init__()
         if self.deleted:
             return
+        self.sentiment = _leaning(self.sentiment)
         if self.sentiment is None and not self.sentences and self.keywords is None:
             raise BadRecordError("a Q&A label needs sentiment, sentences or keywords")
         _, answer = self.plain()
@@ -78,6 +88,13 @@ class QALabel(Pair, kw_only=True, gc=False):
 
     def topics(self) -> list[tuple[int, int]]:
         return sorted({(span.start, span.end) for span in self.keywords or () if span.kind == "topic"})
+
+
+def _leaning(given: str | None) -> Leaning | None:
+    name = (given or "").strip().lower()
+    if name and name not in LEANINGS:
+        raise BadRecordError(f"sentiment: not one of {', '.join(LEANINGS)}")
+    return LEANINGS[LEANINGS.index(name)] if name else None
 
 
 def _check_fit(field: str, spans: list[tuple[int, int]], answer: str) -> None:

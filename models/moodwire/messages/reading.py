@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.batch import Batch, Refusal
+from moodwire.messages.batch import Batch, Refusal, Refused
 from moodwire.messages.fields import (
     MAX_MESSAGE_BYTES,
     MAX_NAME_LENGTH,
@@ -16,8 +16,11 @@ from moodwire.messages.fields import (
     id_text,
     unix_seconds,
 )
+from moodwire.messages.framing import key_text, unwrapped
 
 R = TypeVar("R", bound=Record)
+
+TOO_LARGE = f"the message is past the limit of 1 MiB ({MAX_MESSAGE_BYTES:,} bytes)"
 
 _DAY = 86_400.0
 TICK = 1e-6
@@ -49,20 +52,30 @@ class Reader(Generic[R]):
         """The usable messages in order, and the cause for each of the others."""
         entries: list[Entry[R]] = []
         refusals = []
-        decode = self._decode
-        for source, (value, timestamp) in enumerate(zip(batch.values, batch.timestamps, strict=True)):
-            try:
-                if value is None:
-                    id = _tombstone_id(batch.keys[source])
-                    entries.append(Entry(source, id, None, timestamp, timestamp, True, None))
-                elif len(value) > MAX_MESSAGE_BYTES:
-                    raise BadRecordError(
-                        f"the message is past the limit of 1 MiB ({MAX_MESSAGE_BYTES:,} bytes)"
+        decode, values = self._decode, batch.values
+        # Bare JSON pays nothing for framing, which is looked for in the first value and in those that fail.
+        if values and unwrapped(values[0]) is not values[0]:
+            values = list(map(unwrapped, values))
+        for source, (value, timestamp) in enumerate(zip(values, batch.timestamps, strict=True)):
+            while True:
+                try:
+                    if value is None:
+                        id = tombstone_id(batch.keys[source])
+                        entries.append(Entry(source, id, None, timestamp, timestamp, True, None))
+                    elif len(value) > MAX_MESSAGE_BYTES:
+                        raise BadRecordError(TOO_LARGE)
+                    else:
+                        entries.append(settle(decode(value), source, timestamp))
+                except (ValueError, RecursionError) as error:
+                    if (
+                        value is batch.values[source]
+                        and (value := unwrapped(value)) is not batch.values[source]
+                    ):
+                        continue
+                    refusals.append(
+                        Refusal(source, value.cause if type(value) is Refused else cause_of(error))
                     )
-                else:
-                    entries.append(settle(decode(value), source, timestamp))
-            except (ValueError, RecursionError) as error:
-                refusals.append(Refusal(source, cause_of(error)))
+                break
         return entries, refusals
 
 
@@ -126,9 +139,9 @@ def cause_of(error: Exception) -> str:
     return str(error)
 
 
-def _tombstone_id(key: bytes | None) -> str:
+def tombstone_id(key: bytes | None) -> str:
     if not key:
         raise BadRecordError("a tombstone needs the id as its key")
-    if len(id := key.decode()) > MAX_NAME_LENGTH:
+    if len(id := key_text(key)) > MAX_NAME_LENGTH:
         raise BadRecordError(f"key: past the limit of {MAX_NAME_LENGTH:,} characters")
     return id

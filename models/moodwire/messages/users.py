@@ -10,6 +10,7 @@ import msgspec
 from moodwire.errors import BadRecordError
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Name, Record
+from moodwire.messages.framing import unwrapped
 from moodwire.messages.links import required_name
 from moodwire.messages.reading import Entry, Reader
 
@@ -60,7 +61,7 @@ def read_user_labels(batch: Batch) -> tuple[list[Entry[UserLabel]], list[Refusal
 
 def _is_other_label(value: bytes | None) -> bool:
     try:
-        return value is not None and _decode_other(value) != _OtherLabel()
+        return (value := unwrapped(value)) is not None and _decode_other(value) != _OtherLabel()
     except (ValueError, RecursionError):
         return False
 

@@ -1,0 +1,1 @@
+"""Messages of other shapes, translated into native ones: field mappings, presets and joins."""

@@ -1,0 +1,64 @@
+"""A source as the settings describe it. Every command imports this, so it imports no preset."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+Kind = Literal["posts", "links", "qa", "labels"]
+Format = Literal["native", "bluesky", "mastodon", "x", "reddit", "stackexchange", "discourse"]
+Fields = dict[Kind, dict[str, str]]
+"""For each kind of record, where its fields are."""
+
+KINDS: tuple[Kind, ...] = ("posts", "links", "qa", "labels")
+
+LINKING_FIELDS = ("reply_to", "parent", "mentions")
+"""The fields of a mapped post from which links are made."""
+
+
+class Preset(NamedTuple):
+    """The kinds of record that a preset gives, and those of them that need a join."""
+
+    kinds: tuple[Kind, ...]
+    joined: tuple[Kind, ...] = ()
+    event_header: str | None = None
+    """A header that names the event, where the value does not. It is read as the field `event`."""
+
+
+PRESETS: dict[Format, Preset] = {
+    "native": Preset(()),
+    "bluesky": Preset(("posts", "links")),
+    "mastodon": Preset(("posts", "links")),
+    "x": Preset(("posts", "links"), ("links",)),
+    "reddit": Preset(("posts", "links"), ("links",)),
+    "stackexchange": Preset(("posts", "links", "qa"), ("links", "qa")),
+    "discourse": Preset(("posts", "links", "qa"), ("links", "qa"), "x-discourse-event"),
+}
+
+
+class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Messages of one shape. `id_prefix` goes before each id and user, to keep sources apart."""
+
+    topic: Annotated[str, Meta(pattern=r"^[a-zA-Z0-9._-]{1,249}\Z")] | None = None
+    format: Format = "native"
+    id_prefix: Annotated[str, Meta(max_length=100)] = ""
+    fields: Fields = {}
+
+    def gives(self, kind: Kind) -> bool:
+        """With neither a preset nor a mapping, it holds native posts."""
+        if kind == "links" and self._post_has(*LINKING_FIELDS):
+            return True
+        return kind in ({*PRESETS[self.format].kinds, *self.fields} or {"posts"})
+
+    def joins(self, kind: Kind) -> bool:
+        if kind == "links" and self._post_has("parent"):
+            return True
+        return kind in PRESETS[self.format].joined or (kind == "qa" and "parent" in self.fields.get(kind, ()))
+
+    def translates(self, kind: Kind) -> bool:
+        """Whether its records of that kind are anything but native."""
+        shaped = kind in PRESETS[self.format].kinds or bool(self.fields.get(kind))
+        return shaped or bool(self.id_prefix) or (kind == "links" and self._post_has(*LINKING_FIELDS))
+
+    def _post_has(self, *names: str) -> bool:
+        return any(self.fields.get("posts", {}).get(name) for name in names)

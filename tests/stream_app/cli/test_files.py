@@ -1,0 +1,98 @@
+"""The file options, through the commands that take them."""
+
+import csv
+import json
+
+import pytest
+
+from benchmarks.formats.shapes import SHAPES, Said
+
+
+def results(done):
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_table_gets_a_row_for_every_row_and_no_cell_is_a_formula(cli, tmp_path):
+    (posts := tmp_path / "posts.csv").write_bytes(
+        b"Ref;Review;status;=cmd;deleted\r\n1;I love it;new;-5;\r\n2;=1+1 awful\x1b[2J;old;@a;\r\n"
+        b"3;caf\xe9;new;;\r\n4;too;many;cells;;here\r\n1;;;;yes\r\n"
+    )
+    done = cli("score", posts, "--text-column", "review", "--id-column", "Ref", "-o", tmp_path / "out.csv")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert (
+        "posts.csv:4: these bytes do not fit the encoding; name the right one, as in --encoding"
+        in done.stderr
+    )
+    rows = rows_of(tmp_path / "out.csv")
+    assert [row["moodwire_status"] for row in rows] == ["ok", "ok", "error", "error", "deleted"]
+    assert [row["sentiment"] for row in rows] == ["positive", "negative", "", "", ""]
+    assert [(row["Review"], row["'=cmd"]) for row in rows[:2]] == [
+        ("I love it", "-5"),
+        ("'=1+1 awful�[2J", "'@a"),
+    ]
+    assert ("--encoding" in rows[2]["error"], rows[3]["(other cells)"]) == (True, "here")
+    assert float(rows[1]["score"]) == pytest.approx(float(rows[1]["positive"]) - float(rows[1]["negative"]))
+
+
+def test_json_gets_a_column_for_each_field_that_any_record_has(cli, tmp_path):
+    stdin = 'not json\n{"answer": "Yes, I love it.", "n": 1}\n{"answer": "Awful.", "by": {"id": 2}}\n'
+    assert cli("qa", "--output", tmp_path / "out.csv", stdin=stdin).returncode == 1
+    cells = [(row["n"], row["by"], row["status"]) for row in rows_of(tmp_path / "out.csv")]
+    assert cells == [("", "", "error"), ("1", "", "ok"), ("", '{"id": 2}', "ok")]
+
+
+def test_wrong_file_options_exit_with_2_and_an_input_is_never_overwritten(cli, tmp_path):
+    (posts := tmp_path / "posts.csv").write_text("text\ngood\n")
+    for options in (["--output", posts], ["--encoding", "rot13"], ["--field", "txet=a"], ["--source", "a"]):
+        done = cli("score", posts, *options)
+        assert (done.returncode, options[0] in done.stderr) == (2, True)
+    assert posts.read_text() == "text\ngood\n"
+
+
+def test_a_source_of_the_settings_is_read_with_its_mapping_and_its_kept_fields(cli, tmp_path):
+    (config := tmp_path / "moodwire.toml").write_text(
+        'keep = ["review.stars"]\n[sources.shop]\nid_prefix = "shop:"\nfields.posts.text = "review.body"\n'
+    )
+    stdin = [{"id": 1, "review": {"body": "Superb", "stars": 5}}]
+    [result] = results(cli("score", "--config", config, "--source", "shop", stdin=stdin))
+    assert (result["id"], result["sentiment"], result["kept"]) == ("shop:1", "positive", {"review.stars": 5})
+
+
+def test_a_join_spans_all_the_files_and_standard_input(cli, tmp_path):
+    question, write = Said(10, 1, "Does it break?"), SHAPES["stackexchange"].write
+    answers = [Said(11, 2, "Yes.", question), Said(21, 3, "I love it.", Said(20, 1, "Lost?"))]
+    (later := tmp_path / "questions.json").write_text(json.dumps({"items": [write(question)]}, indent=1))
+    joined = results(cli("qa", "-", later, "--format", "stackexchange", stdin=list(map(write, answers))))
+    pairs = [{"id": each.id, "user": each.user, "time": each.time, "answer": each.text} for each in answers]
+    pairs = [pairs[0] | {"question": question.text, "format": "html"}, pairs[1] | {"format": "html"}]
+    assert joined == results(cli("qa", stdin=pairs))
+
+
+def test_users_takes_links_from_the_posts_of_a_preset_or_a_table(cli, tmp_path):
+    first = Said(10, 1, "I love it")
+    stdin = [SHAPES["reddit"].write(said) for said in (Said(11, 2, "Superb", first), first)]
+    users = results(cli("users", "--posts", "-", "--format", "reddit", stdin=stdin))
+    assert {each["user"]: (each["posts"], each["links"]) for each in users} == {
+        "user1": (1, 1),
+        "user2": (1, 1),
+    }
+
+    (posts := tmp_path / "posts.csv").write_text("id,By,text,On\n2,bob,Superb,1\n1,ada,I love it,\n")
+    (labels := tmp_path / "labels.tsv").write_text("By\tSentiment\ncy\tNEGATIVE\n")
+    options = "--user-column", "by", "--parent-column", "on", "-o", tmp_path / "users.csv"
+    assert results(cli("users", "--posts", posts, "--labels", labels, *options)) == []
+    users = {row["user"]: (row["sentiment"], row["links"]) for row in rows_of(tmp_path / "users.csv")}
+    assert users == {"ada": ("positive", "1"), "bob": ("positive", "1"), "cy": ("negative", "0")}
+
+
+def test_labels_are_read_from_a_table(cli, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("Tweet,Label\nI love it,Positive\nAwful,NEGATIVE\n")
+    options = "--text-column", "tweet", "--sentiment-column", "label", "--json"
+    [figures] = results(cli("evaluate", "posts", labels, *options))
+    assert (figures["sentiment"]["posts"], figures["sentiment"]["accuracy"]) == (2, 1)
