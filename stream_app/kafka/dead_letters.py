@@ -10,6 +10,8 @@ from stream_app.kafka.sending import Messages
 ERRORS = "__connect.errors."
 CUT = "moodwire.cut."
 """Followed by value, headers or key: that part was cut, and the header holds its original size."""
+TIMESTAMP = "moodwire.timestamp"
+"""The refused message's own, in Unix milliseconds, which a replay gives back to it."""
 
 _LONGEST_CAUSE = 1000
 
@@ -31,6 +33,7 @@ def dead_letters(fetched: Fetched, refusals: Sequence[Refusal], group: str, room
             "exception.message": cause[:_LONGEST_CAUSE],
         }
         added = [(ERRORS + name, str(value).encode(errors="replace")) for name, value in context.items()]
+        added.append((TIMESTAMP, b"%d" % round(fetched.timestamps[source] * 1000)))
         key, value, headers = _fit(record.key, record.value, record.headers, added, room)
         keys.append(key)
         values.append(value)

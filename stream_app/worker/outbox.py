@@ -20,6 +20,7 @@ class Outbox:
         self._sender = sender
         self._dead_letters = dead_letters
         self._group = group
+        self._refused: set[tuple[int, int]] = set()
         self._sent: list[Sent] = []
         self._others: list[asyncio.Future[object]] = []
 
@@ -34,7 +35,8 @@ class Outbox:
         )
 
     async def refuse(self, refusals: Sequence[Refusal]) -> None:
-        """Send dead letters."""
+        """Send dead letters. A source's message gets one, however many of its records are refused."""
+        refusals = [each for each in refusals if self._is_first_refusal(each.source)]
         if refusals:
             self.refusals += refusals
             room = self._sender.room(self._dead_letters.name)
@@ -58,3 +60,9 @@ class Outbox:
         for sent in self._sent:
             await sent.acknowledged()
         await asyncio.gather(*self._others)
+
+    def _is_first_refusal(self, source: int) -> bool:
+        message = self._fetched.partitions[source], self._fetched.records[source].offset
+        first = message not in self._refused
+        self._refused.add(message)
+        return first

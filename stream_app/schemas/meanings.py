@@ -1,0 +1,84 @@
+"""What each field means, in users' words. Its name, its type and its limits come from its definition."""
+
+from stream_app.kafka.dead_letters import CUT, ERRORS, TIMESTAMP
+
+OF_INPUTS = {
+    "id": "Names the record, for edits and deletions. By default, a hash of its content.",
+    "user": "Its author.",
+    "time": "When it was made. By default, the message's timestamp.",
+    "updated": "When this version was made. By default, `time`.",
+    "deleted": "Takes back the record with this id.",
+    "text": "What the author wrote.",
+    "format": "The markup of the texts. By default, `text`.",
+    "subjects": "What the post is about, besides the subjects that the settings find in it.",
+    "source": "The user who acts.",
+    "target": "The user who is followed, reposted, liked, answered or named.",
+    "type": "`follow`, `repost` (or `retweet`), `like`, `reply` (or `comment`), or `mention`.",
+    "question": "The context in which the answer is read.",
+    "answer": "What the author answered.",
+    "emotions": "A name, a list of names, or names with readers' votes. The names are your own.",
+    "annotator": "Who gave the label. Different annotators' labels of one post add up as votes.",
+    "sentences": "Spans of the plain answer, in code points, each with a sentiment or without.",
+    "keywords": "The spans of all the answer's keywords.",
+    "subject": "What the user has this view of. By default, `overall`.",
+}
+
+OF_RESULTS = {
+    "id": "The input's id, and the message's key.",
+    "user": "The input's user.",
+    "time": "The input's time, in UTC.",
+    "subjects": "The post's own, and those that the settings found in it.",
+    "kept": "The input fields that `keep` names.",
+    "status": "`empty` has no words or emoji, and `unreadable` a language that the model does not know.",
+    "sentiment": "The likeliest. Null unless `status` is `ok`, as are the other verdicts.",
+    "score": "The probability of positive, less that of negative.",
+    "polarity": "The probability of each sentiment.",
+    "emotion": "The likeliest emotion.",
+    "emotions": "The probability of each emotion.",
+    "topics": "The strongest three at most.",
+    "model": "The version of the model that gave this result.",
+    "subject": "What the user has this view of.",
+    "positive": "The probability that the user is on the positive side.",
+    "basis": "The evidence behind it.",
+    "posts": "How many posts the user has on the subject.",
+    "links": "How many distinct links lead to or from the user.",
+    "influence": "PageRank, scaled so that the average user has 1.",
+    "subjective": "Whether the answer holds an opinion.",
+    "confidence": "The probability of `sentiment`.",
+    "sentences": "Spans of the plain answer, in code points, each with its verdict.",
+    "keywords": "What the answer is about, and its words of opinion.",
+    "answer": "The plain text that the spans refer to, if the answer had markup.",
+}
+
+OF_ONE_MESSAGE = {
+    (
+        "Link",
+        "id",
+    ): "With ids, a link lasts while any of its events does. With none, its ends and type name it.",
+    ("Link", "user"): "With `deleted` and nothing else: the user whose posts, links and labels are erased.",
+    ("Post label", "sentiment"): "`positive`, `neutral` or `negative`: a name, a list, or names with votes.",
+    ("Q&A label", "sentiment"): "Of the whole answer: `positive`, `negative`, `mixed` or `neutral`.",
+    ("User label", "user"): "The user whose side is known.",
+    ("User label", "sentiment"): "`positive` or `negative`.",
+    ("User result", "user"): "The user.",
+    ("User result", "time"): "When the result was worked out.",
+    ("User result", "sentiment"): "`positive` above 0.6, `negative` below 0.4, and else `unknown`.",
+}
+
+DEAD_LETTER_HEADERS = {
+    ERRORS + "topic": "The Kafka topic of the refused message.",
+    ERRORS + "partition": "Its partition.",
+    ERRORS + "offset": "Its offset.",
+    ERRORS + "exception.message": "The cause.",
+    ERRORS + "connector.name": "The consumer group that refused it.",
+    **dict.fromkeys(
+        [ERRORS + name for name in ("task.id", "stage", "class.name", "exception.class.name")],
+        "A constant, for tools that expect it.",
+    ),
+    TIMESTAMP: "Its timestamp, in Unix milliseconds.",
+}
+HEADERS_OF_A_CUT = {
+    CUT + "value": "The value was cut to fit, from this many bytes.",
+    CUT + "headers": "That was not enough, and this many headers of its own were dropped.",
+    CUT + "key": "Nor was that, and the key was cut from this many bytes.",
+}
