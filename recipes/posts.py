@@ -85,7 +85,7 @@ def build(sets: dict[str, list[Label]]) -> PostModel:
     )
     examples = replace(examples, sentiment=replace(examples.sentiment, importance=importance))
     with progress_bars() as progress:
-        return PostModel.train(examples, seed=SEED, sweeps=400, progress=progress)
+        return PostModel.train(examples, seed=SEED, sweeps=400, remember_texts=False, progress=progress)
 
 
 def _importance(shares: Floats, weight: float, balance: float) -> Floats:

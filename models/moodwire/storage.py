@@ -83,12 +83,13 @@ class Stored:
             raise MoodwireError(f"cannot write the model to {path}: {error.strerror}") from error
 
     @classmethod
-    def load(cls, folder: Folder, kind: str, newest_format: int) -> "Stored":
-        """Read a folder that `save` wrote."""
+    def load(cls, folder: Folder, kind: str | None = None, newest_format: int = 0) -> "Stored":
+        """Read a folder that `save` wrote. Given a `kind`, it must be as `expect` says."""
         path = Path(folder)
         try:
             files = {name: (path / name).read_bytes() for name in (MANIFEST, ARRAYS)}
-            return cls.from_files(files).expect(kind, newest_format)
+            stored = cls.from_files(files)
+            return stored.expect(kind, newest_format) if kind else stored
         except OSError as error:
             raise MoodwireError(f"no model in {path}: {error.filename}: {error.strerror}") from error
         except MoodwireError as error:

@@ -8,12 +8,15 @@ import click
 import msgspec
 import numpy as np
 
-from moodwire.errors import MoodwireError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.messages.kept import Keeper
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.reading import Entry
 from moodwire.posts.evaluation import Evaluation, HeadEvaluation, evaluate
 from moodwire.posts.examples import Examples
+from moodwire.posts.model import PostModel
+from moodwire.training.posts import LabelledPosts
+from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
@@ -34,20 +37,42 @@ _MEASURES = {
 @click.command("posts")
 @files_argument
 @model_option
+@against_option
+@folds_option
 @click.option("--by", metavar="FIELD", help="Also give the figures for each value of this field.")
 @json_option
 @with_settings()
 def command(
-    files: tuple[str, ...], model: Path | None, by: str | None, as_json: bool, settings: Settings
+    files: tuple[str, ...],
+    model: Path | None,
+    against: Path | None,
+    folds: int | None,
+    by: str | None,
+    as_json: bool,
+    settings: Settings,
 ) -> None:
     """Measure a model against the post labels in FILEs. A post that it cannot read counts as a miss."""
+    if by and (against or folds):
+        raise UsageError("--by cannot be used with --against or --folds")
     announce_compiling()
     chosen = post_model(settings, model)
     with progress_bars() as progress:
         inputs = Inputs(files, progress)
         labels, group_of = _read(inputs, by)
-        examples = Examples.from_entries(labels)
-        scores = chosen.predict(examples.texts)
+    examples = Examples.from_entries(labels)
+    labelled = LabelledPosts(examples)
+    if against or folds:
+        print_comparison(labelled, chosen, PostModel.load(against) if against else chosen, folds, as_json)
+    else:
+        report_trained_on(labelled, chosen)
+        _print_evaluation(examples, chosen, by, group_of, as_json)
+    inputs.finish()
+
+
+def _print_evaluation(
+    examples: Examples, chosen: PostModel, by: str | None, group_of: dict[str, str], as_json: bool
+) -> None:
+    scores = chosen.predict(examples.texts)
     whole = evaluate(examples, scores, chosen.heads)
     if not (whole.sentiment or whole.emotions):
         raise MoodwireError("the labels and the model have neither sentiment nor emotions in common")
@@ -66,7 +91,6 @@ def command(
         for head in ("sentiment", "emotions"):
             if getattr(whole, head):
                 _print_head(f"{head}, by {chosen.version}", head, whole, by or "", groups)
-    inputs.finish()
 
 
 def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[str, str]]:

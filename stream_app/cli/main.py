@@ -48,9 +48,12 @@ class LazyGroup(click.Group):
         "topics": "List a model's topics.",
         "train": "Train a model from labels.",
         "evaluate": "Measure a model against labels.",
+        "suggest": "Pick the posts that are most worth labelling.",
         "worker": "Serve from Kafka to Kafka.",
         "send": "Produce a file's records to one of the worker's inputs.",
         "tail": "Print the worker's results.",
+        "models": "List, retrain, publish, pin and roll back the models that workers serve.",
+        "dead-letters": "List the messages that workers refused, or send them through again.",
         "broker": "Run a local Kafka.",
     },
 )

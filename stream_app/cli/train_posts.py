@@ -11,6 +11,7 @@ from moodwire.messages.reading import latest
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.options import TrainingOptions
+from stream_app.cli.adapting import base_option, report_typos
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import options_of, out_option
 from stream_app.cli.terminal import announce_compiling, progress_bars, say
@@ -19,11 +20,15 @@ from stream_app.cli.terminal import announce_compiling, progress_bars, say
 @click.command("posts")
 @files_argument
 @out_option
+@base_option
 @click.option("--unlabelled", multiple=True, metavar="FILE", help="Posts that teach words and topics only.")
 @options_of(TrainingOptions)
-def command(files: tuple[str, ...], out: Path, unlabelled: tuple[str, ...], **options: Any) -> None:
+def command(
+    files: tuple[str, ...], out: Path, base: Path | None, unlabelled: tuple[str, ...], **options: Any
+) -> None:
     """Train topics, sentiment and emotions from the post labels in FILEs."""
     announce_compiling()
+    adapted = PostModel.load(base) if base else None
     with progress_bars() as progress:
         inputs = Inputs(files, progress)
         posts = Inputs(unlabelled, progress)
@@ -34,8 +39,9 @@ def command(files: tuple[str, ...], out: Path, unlabelled: tuple[str, ...], **op
             if unlabelled
             else []
         )
-        model = PostModel.train(examples, unlabelled=texts, progress=progress, **options)
+        model = PostModel.train(examples, base=adapted, unlabelled=texts, progress=progress, **options)
     model.save(out)
+    report_typos(model.stored.details.get("set_aside", {}))
     say(f"Trained {model.version} on {len(labels):,} labels of {len(examples):,} posts. It is in {out}.")
     inputs.refused += posts.refused
     inputs.finish()

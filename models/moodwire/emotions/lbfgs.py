@@ -14,15 +14,24 @@ _HELD_OUT, _LEAST_HELD_OUT = 0.15, 30
 
 
 class Problem(NamedTuple):
-    """Texts' features, their vote shares and importance, and the matrix from coefficients to weights."""
+    """Texts' features, their vote shares and importance, and the matrix from coefficients to weights.
+
+    `offset` holds the logits that the texts have when all coefficients are zero.
+    """
 
     design: Sparse
     shares: Floats
     importance: Floats
     spread: Sparse
+    offset: Floats | None = None
 
     def take(self, rows: Longs) -> "Problem":
-        return Problem(self.design.take(rows), self.shares[rows], self.importance[rows], self.spread)
+        offset = None if self.offset is None else self.offset[rows]
+        return Problem(self.design.take(rows), self.shares[rows], self.importance[rows], self.spread, offset)
+
+    def logits(self, coefficients: Floats) -> Floats:
+        logits = self.design.times(self.spread.times(coefficients))
+        return logits if self.offset is None else logits + self.offset
 
     def loss(self, logits: Floats) -> tuple[float, Floats]:
         """The cross-entropy of the shares, and its gradient in the logits."""
@@ -33,7 +42,7 @@ class Problem(NamedTuple):
 
     def objective(self, coefficients: Floats, precision: float) -> tuple[float, Floats]:
         """The negative log posterior, and its gradient in the coefficients."""
-        loss, errors = self.loss(self.design.times(self.spread.times(coefficients)))
+        loss, errors = self.loss(self.logits(coefficients))
         gradient = self.spread.transposed_times(self.design.transposed_times(errors))
         penalty = precision / 2 * np.sum(coefficients**2, dtype=np.float64)
         return loss + float(penalty), gradient + np.float32(precision) * coefficients
@@ -60,7 +69,7 @@ def train(
         least = np.inf
         for candidate in [precision] if precision else _PRECISIONS:
             trial = fit(rest, candidate, coefficients, iterations, step)
-            loss, scale = _calibrate(held_out, held_out.design.times(problem.spread.times(trial)))
+            loss, scale = _calibrate(held_out, held_out.logits(trial))
             if loss >= least:
                 break
             least, best, sharpness, coefficients = loss, candidate, scale, trial

@@ -5,6 +5,8 @@ That matrix gives rare features more room than common ones, as TF-IDF would, and
 character grams to its weight, so that scoring need not spell the word.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from moodwire.emotions.features import Features, Reading, negated_keys, pair_keys
@@ -18,6 +20,17 @@ _TOPIC_ROOM, _KEY_ROOM, _OPINION_ROOM = 0.1, 0.75, 1.5
 _MOST_KEYS = 260_000
 # The inverse document frequency of a middling word.
 _USUAL_RARITY = 7.0
+
+
+class Past(NamedTuple):
+    """What a base model has met: so many texts, and each feature so often. What it knows well moves least.
+
+    `words` are all the rows that get their grams, so that a change reaches words that no label has.
+    """
+
+    texts: float
+    uses: Floats
+    words: Ints
 
 
 def supported_keys(reading: Reading, min_count: int) -> Hashes:
@@ -44,16 +57,22 @@ def word_grams(features: Features, vocabulary: Vocabulary, words: Ints) -> Spars
     )
 
 
-def spread(features: Features, vocabulary: Vocabulary, reading: Reading, design: Sparse) -> Sparse:
+def spread(
+    features: Features, vocabulary: Vocabulary, reading: Reading, design: Sparse, past: Past | None = None
+) -> Sparse:
     """The matrix from coefficients to weights, for the training texts' `reading` and their `design`."""
     columns = np.arange(features.width)
     if features.form == "paper":
         return Sparse.of(columns, columns, np.ones(features.width, np.float32), (features.width,) * 2)
     rows, kinds = reading.rows, reading.tokens.kinds
-    grams = word_grams(features, vocabulary, np.unique(rows[(rows >= 0) & (kinds == WORD)]))
+    words = past.words if past else np.unique(rows[(rows >= 0) & (kinds == WORD)])
+    grams = word_grams(features, vocabulary, words)
     uses: Floats = np.bincount(design.columns, minlength=features.width).astype(np.float32)
     uses += np.bincount(grams.columns, uses[grams.rows()], features.width)
-    room = np.log(np.e + design.height / (uses + 1)) / _USUAL_RARITY
+    texts = design.height
+    if past:
+        texts, uses = texts + past.texts, uses + past.uses
+    room = np.log(np.e + texts / (uses + 1)) / _USUAL_RARITY
     room[: features.first_word] = 1
     room[features.first_word - features.topics : features.first_word] = _TOPIC_ROOM
     room[features.first_word + rows[(rows >= 0) & (reading.cues.prior != 0)]] *= _OPINION_ROOM

@@ -1,9 +1,9 @@
 """Labelled posts as arrays: each post once, with its readers' vote shares."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from moodwire.messages.posts import SENTIMENTS
 from moodwire.messages.reading import Entry, from_python, precedence
 
 MAX_EMOTIONS = 64
+
+Head = Literal["sentiment", "emotions"]
+HEADS: tuple[Head, ...] = "sentiment", "emotions"
 
 Labels = Iterable[PostLabel | Mapping[str, Any]]
 
@@ -40,6 +43,13 @@ class Votes:
     def labelled(self) -> Longs:
         return np.flatnonzero(self.shares.any(axis=1))
 
+    def over(self, names: Sequence[str]) -> "Votes":
+        """The votes for these names alone, in their order."""
+        columns = [self.names.index(name) if name in self.names else -1 for name in names]
+        shares = np.pad(self.shares, ((0, 0), (0, 1)))[:, columns]
+        shares = ratio(shares, shares.sum(axis=1, keepdims=True)).astype(np.float32, order="C")
+        return Votes(tuple(names), shares, self.importance)
+
     def take(self, rows: Longs) -> "Votes":
         return Votes(self.names, self.shares[rows], self.importance[rows])
 
@@ -57,12 +67,16 @@ class Examples:
         return labels if isinstance(labels, Examples) else cls.from_entries(from_python(PostLabel, labels))
 
     @classmethod
-    def from_entries(cls, entries: Iterable[Entry[PostLabel]]) -> "Examples":
-        """Add up the current labels of each post."""
+    def from_entries(cls, entries: Iterable[Entry[PostLabel]], drop_excess: bool = False) -> "Examples":
+        """Add up each post's current labels. `drop_excess` drops the rarest emotions beyond the limit."""
         posts = current_labels(entries)
         sentiments = [_sum(tally(label.sentiment) for label in labels) for labels in posts.values()]
         emotions = [_sum(tally(label.emotions) for label in labels) for labels in posts.values()]
         names = sorted(set().union(*emotions))
+        if len(names) > MAX_EMOTIONS and drop_excess:
+            commonest = dict(Counter(name for votes in emotions for name in votes).most_common(MAX_EMOTIONS))
+            emotions = [{name: votes[name] for name in votes.keys() & commonest} for votes in emotions]
+            names = sorted(commonest)
         if len(names) > MAX_EMOTIONS:
             raise MoodwireError(f"the labels name {len(names):,} emotions, and the limit is {MAX_EMOTIONS}")
         texts = [labels[-1].text or "" for labels in posts.values()]
@@ -70,6 +84,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def votes(self, head: Head) -> Votes:
+        return self.sentiment if head == "sentiment" else self.emotions
 
     def take(self, rows: Longs) -> "Examples":
         ids, texts = ([column[row] for row in rows.tolist()] for column in (self.ids, self.texts))

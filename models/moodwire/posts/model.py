@@ -8,18 +8,19 @@ from typing import Any, overload
 import msgspec
 
 from moodwire.emotions.model import Heads
-from moodwire.errors import BadRecordError, UsageError
+from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import PostScore
 from moodwire.messages.reading import cause_of
 from moodwire.posts.evaluation import Evaluation, evaluate
-from moodwire.posts.examples import Examples, Labels
+from moodwire.posts.examples import Examples, Head, Labels
 from moodwire.posts.options import TrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
 from moodwire.posts.scores import Scores
 from moodwire.progress import Progress, silent
 from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.text.fingerprints import remembering
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
 
@@ -62,22 +63,33 @@ class PostModel:
         cls,
         labels: Labels | Examples,
         *,
+        base: "PostModel | None" = None,
         unlabelled: Iterable[str] = (),
+        remember_texts: bool = True,
         progress: Progress = silent,
         **options: Any,
     ) -> "PostModel":
         """Train on labels shaped like label messages. The options are the fields of `TrainingOptions`.
 
-        Words and topics are learned from the `unlabelled` texts too.
+        Words and topics are learned from the `unlabelled` texts too. With a `base`, that model is adapted
+        to the labels. A model keeps a hash of each labelled text, by which a comparison can tell that it
+        was trained on; one with no base can do without.
         """
+        from moodwire.posts.adapting import adapt
         from moodwire.posts.training import train
 
         try:
             checked = msgspec.convert(options, TrainingOptions)
         except msgspec.ValidationError as error:
             raise UsageError(cause_of(error)) from None
-        reader, heads, details = train(Examples.of(labels), list(unlabelled), checked, progress)
-        return cls.of(Stored(KIND, FORMAT, heads.details() | details, reader.arrays() | heads.arrays()))
+        examples, texts = Examples.of(labels), list(unlabelled)
+        if not (len(examples) or (base and texts)):
+            raise MoodwireError("there are no labels to train on")
+        if base:
+            return adapt(base, examples, texts, checked, progress)
+        reader, heads, details = train(examples, texts, checked, progress)
+        arrays = reader.arrays() | heads.arrays() | (remembering(examples.texts) if remember_texts else {})
+        return cls.of(Stored(KIND, FORMAT, heads.details() | details, arrays))
 
     def save(self, folder: Folder) -> None:
         self.stored.save(folder)
@@ -92,6 +104,10 @@ class PostModel:
     @property
     def topics(self) -> list[Topic]:
         return self.reader.topics.topics
+
+    def names(self, head: Head) -> tuple[str, ...]:
+        """The classes of a head, or none if the model lacks it."""
+        return self.heads.sentiments if head == "sentiment" else self.heads.emotions
 
     @overload
     def score(self, texts: str) -> PostScore: ...  # type: ignore[overload-overlap]

@@ -11,16 +11,29 @@ Trainer = Literal["lbfgs", "gis"]
 
 _MOST_TOPICS_BY_DEFAULT = 64
 _TEXTS_PER_TOPIC = 100
+# In a corpus this large, what occurs only once is noise. In a smaller one it may be all there is.
+_LARGE_CORPUS = 20_000
+
+
+def min_count(texts: int) -> int:
+    """How often a word or a feature must occur in so many texts to be learned."""
+    return 2 if texts >= _LARGE_CORPUS else 1
 
 
 class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, description="The same seed and labels give the same model.")] = 0
     topics: Annotated[
         Annotated[int, Meta(ge=0, le=1000)] | None,
-        Meta(description="How many topics; 0 for none. By default one for every 100 posts, from 4 to 64."),
+        Meta(
+            description="How many topics; 0 for none. By default one for every 100 posts, from 4 to 64, "
+            "or at most 16 more than a base has."
+        ),
     ] = None
     window: Annotated[int, Meta(ge=2, le=30, description="Words this near each other make a biterm.")] = 5
-    sweeps: Annotated[int, Meta(ge=1, description="Gibbs sweeps over the biterms.")] = 200
+    sweeps: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="Gibbs sweeps over the biterms. By default 200, or 60 from a base."),
+    ] = None
     trainer: Annotated[
         Trainer,
         Meta(description="gis is the TME paper's own form: iterative scaling on words and topics alone."),
@@ -43,6 +56,9 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     def topic_count(self, texts: int) -> int:
         by_size = min(max(texts // _TEXTS_PER_TOPIC, 4), _MOST_TOPICS_BY_DEFAULT)
         return by_size if self.topics is None else self.topics
+
+    def sweep_count(self, adapting: bool = False) -> int:
+        return self.sweeps or (60 if adapting else 200)
 
     def iteration_count(self) -> int:
         return self.iterations or (100 if self.trainer == "gis" else 40)

@@ -29,6 +29,9 @@ class Scores(NamedTuple):
     def take(self, rows: Sequence[int] | Longs) -> "Scores":
         return Scores._make(column[np.asarray(rows, np.int64)] for column in self)
 
+    def chances(self, head: str) -> Floats:
+        return self.polarity if head == "sentiment" else self.emotions
+
     @property
     def ok(self) -> Bools:
         return np.equal(self.statuses, OK)

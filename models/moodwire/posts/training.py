@@ -11,10 +11,9 @@ from moodwire.emotions import gis, lbfgs, prior
 from moodwire.emotions.features import Features, Reading
 from moodwire.emotions.model import Heads
 from moodwire.emotions.sparse import Sparse
-from moodwire.errors import MoodwireError
 from moodwire.kernels import Floats
 from moodwire.posts.examples import Examples, Votes
-from moodwire.posts.options import TrainingOptions
+from moodwire.posts.options import TrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.progress import Progress
 from moodwire.text.hashtags import find_with_hashtags
@@ -25,21 +24,16 @@ from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics.model import TopicModel
 
-# In a corpus this large, what occurs only once is noise. In a smaller one it may be all there is.
-_LARGE_CORPUS = 20_000
-
 
 def train(
     examples: Examples, unlabelled: Sequence[str], options: TrainingOptions, progress: Progress
 ) -> tuple[TextReader, Heads, dict[str, Any]]:
     """A model's parts, and the record of how they were made."""
-    if not len(examples):
-        raise MoodwireError("there are no labels to train on")
     rng = np.random.default_rng(options.seed)
     reader = _train_reader([*examples.texts, *unlabelled], options, rng, progress)
     reading = reader.read(tokenize(examples.texts))
     keys = (
-        prior.supported_keys(reading, _min_count(len(examples)))
+        prior.supported_keys(reading, min_count(len(examples)))
         if options.form == "rich"
         else np.zeros(0, np.uint64)
     )
@@ -49,21 +43,17 @@ def train(
     return reader, heads, {"training": counts | msgspec.structs.asdict(options)}
 
 
-def _min_count(texts: int) -> int:
-    return 2 if texts >= _LARGE_CORPUS else 1
-
-
 def _train_reader(
     texts: Sequence[str], options: TrainingOptions, rng: np.random.Generator, progress: Progress
 ) -> TextReader:
     tokens = tokenize(texts)
-    vocabulary = Vocabulary.learn(tokens, _min_count(len(texts)))
+    vocabulary = Vocabulary.learn(tokens, min_count(len(texts)))
     topics = TopicModel.train(
         vocabulary,
         *find_with_hashtags(vocabulary, tokens),
         topics=options.topic_count(len(texts)),
         window=options.window,
-        sweeps=options.sweeps,
+        sweeps=options.sweep_count(),
         rng=rng,
         progress=progress,
     )

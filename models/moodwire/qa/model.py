@@ -1,19 +1,19 @@
 """The Q&A model: train it, store it, and label pairs with it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import UNSET
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.kernels import Doubles
+from moodwire.kernels import Bools, Doubles, Hashes
 from moodwire.messages.posts import STATUSES
-from moodwire.messages.qa import LEANINGS, Pair, QALabel, QAResult
+from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
 from moodwire.messages.reading import Entry, cause_of, from_python, latest
 from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
@@ -36,12 +36,22 @@ from moodwire.qa.training import (
     sentiment_examples,
 )
 from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.text.fingerprints import TRAINED_TEXTS, remembering
 from moodwire.text.language import OK
 from moodwire.text.sentences import sentence_spans, without_code
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
 
 KIND, FORMAT = "qa", 1
+
+
+class Judged(NamedTuple):
+    """What a model says of labelled answers, and of their sentences as the labels cut them."""
+
+    answers: two_level.Verdicts
+    sentences: two_level.Verdicts
+    keywords: Sequence[Sequence[Keyword]]
+    readable: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +70,8 @@ class QAModel:
     shares: Doubles
     """How common each of the four labels was in training."""
     details: Mapping[str, Any]
+    trained: Hashes | None = None
+    """The fingerprints of the pairs that it was trained on."""
 
     @classmethod
     def train(
@@ -78,7 +90,8 @@ class QAModel:
             checked = msgspec.convert(options, TrainingOptions)
         except msgspec.ValidationError as error:
             raise UsageError(cause_of(error)) from None
-        return cls.fit(_labelled(labels), checked, base, progress)
+        labelled = _labelled(labels)
+        return cls.fit(labelled, checked, base, progress).remembering(labelled, *filter(None, [base]))
 
     @classmethod
     def fit(
@@ -107,6 +120,11 @@ class QAModel:
         }
         return cls(vocabulary, opinions, sentiment, topics, shares, details)
 
+    def remembering(self, labels: Sequence[Labelled], *sources: "QAModel") -> "QAModel":
+        """This model, recording that it learned from these labels and took weights from these models."""
+        record = remembering((label.text for label in labels), *(source.stored for source in sources))
+        return replace(self, trained=record[TRAINED_TEXTS])
+
     @staticmethod
     @cache
     def starter() -> "QAModel":
@@ -123,13 +141,14 @@ class QAModel:
         sentiment = Crf.from_arrays(two_level.SHAPE, "sentiment", arrays)
         topics = Crf.from_arrays(keywords.SHAPE, "topics", arrays)
         words = Vocabulary.from_arrays(arrays), Opinions.from_arrays(arrays)
-        return cls(*words, sentiment, topics, arrays["shares"], stored.details)
+        return cls(*words, sentiment, topics, arrays["shares"], stored.details, arrays.get(TRAINED_TEXTS))
 
     @cached_property
     def stored(self) -> Stored:
         words = self.vocabulary.arrays() | self.opinions.arrays()
         fields = self.sentiment.arrays("sentiment") | self.topics.arrays("topics")
-        return Stored(KIND, FORMAT, self.details, words | fields | {"shares": self.shares})
+        record = {} if self.trained is None else {TRAINED_TEXTS: self.trained}
+        return Stored(KIND, FORMAT, self.details, words | fields | record | {"shares": self.shares})
 
     @property
     def version(self) -> str:
@@ -159,23 +178,25 @@ class QAModel:
     def evaluate(self, labels: Iterable[QALabel | Mapping[str, Any]]) -> QAEvaluation:
         """Measure against labels. Sentences are taken as the labels cut them."""
         labelled = _labelled(labels)
-        clauses = read_labels(labelled, self.vocabulary, self.opinions)
-        answers, sentences = two_level.judge(
-            self.sentiment.chains(clause_features(clauses)), clauses, self.shares
-        )
-        readable = clauses.statuses == OK
-        found = keywords.find_keywords(self.topics, clauses, sentences.labels != two_level.NEUTRAL)
-        words = keywords_by_answer(clauses, found, [label.answer for label in labelled])
+        answers, sentences, words, readable = self.judge(labelled)
         true_sentences = [number for label in labelled for number in label.sentences]
         return QAEvaluation(
             self.version,
             len(labelled),
             levels([label.overall for label in labelled], answers, readable),
-            levels(true_sentences, sentences, readable[clauses.answer_of_sentence]),
+            levels(true_sentences, sentences, readable.repeat([len(label.spans) for label in labelled])),
             keyword_scores(
                 labelled, [found if ok else [] for found, ok in zip(words, readable, strict=True)]
             ),
         )
+
+    def judge(self, labels: Sequence[Labelled]) -> Judged:
+        clauses = read_labels(labels, self.vocabulary, self.opinions)
+        chains = self.sentiment.chains(clause_features(clauses))
+        answers, sentences = two_level.judge(chains, clauses, self.shares)
+        found = keywords.find_keywords(self.topics, clauses, sentences.labels != two_level.NEUTRAL)
+        words = keywords_by_answer(clauses, found, [label.answer for label in labels])
+        return Judged(answers, sentences, words, clauses.statuses == OK)
 
     def _score_chunk(
         self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]

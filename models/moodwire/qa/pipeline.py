@@ -9,15 +9,18 @@ from moodwire.errors import BadRecordError
 from moodwire.messages.batch import Batch, Refusal, Results
 from moodwire.messages.kept import Keeper
 from moodwire.messages.qa import Pair, QAResult
-from moodwire.messages.reading import Reader
+from moodwire.messages.reading import Entry, Reader
 from moodwire.qa.model import QAModel
 
 
 @dataclass(frozen=True)
 class LabelledPairs(Results):
-    """Results, and beside them those that are no tombstones, before they were encoded."""
+    """Results; and those that are no tombstones, before they were encoded, beside their plain texts."""
 
     results: Sequence[QAResult]
+    texts: Sequence[tuple[str, str]]
+    deletions: Sequence[Entry[Pair]]
+    model: QAModel
 
 
 class QAPipeline:
@@ -47,4 +50,5 @@ class QAPipeline:
         lines = map(self._encode, results)
         values = [None if entry.deleted else next(lines) for entry in answered]
         keys, sources = [entry.id for entry in answered], [entry.source for entry in answered]
-        return LabelledPairs(keys, values, sources, sorted(refusals), results)
+        deletions = [entry for entry in answered if entry.deleted]
+        return LabelledPairs(keys, values, sources, sorted(refusals), results, texts, deletions, self.model)

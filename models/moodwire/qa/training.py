@@ -45,6 +45,10 @@ class Labelled(NamedTuple):
         topics = None if label.keywords is None else label.topics()
         return cls(question, answer, spans, sentences, _NUMBERS[label.sentiment], topics, weight)
 
+    @property
+    def text(self) -> str:
+        return f"{self.question}\n{self.answer}"
+
 
 _NUMBERS = {None: ANY} | {leaning: number for number, leaning in enumerate(LEANINGS)}
 

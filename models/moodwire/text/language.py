@@ -22,8 +22,8 @@ _BORROWED = 0.05
 _STRANGEST_WORD, _STRANGEST_CHARACTER = -4.0, -1.0
 # Names and hashtags are strange in any language, and a word of an unspaced script has several characters.
 _NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.5
-# A script is known once the distinct words hold this many of its letters.
-_KNOWN_SCRIPT = 150
+# A script is known once the distinct words hold this many of its letters, or it is this share of all text.
+_KNOWN_SCRIPT, _COMMON_SCRIPT = 150, 0.05
 
 
 class Language:
@@ -32,6 +32,7 @@ class Language:
     def __init__(self, words: Spellings, counts: Longs, unseen: float, threshold: float) -> None:
         self._unseen, self._threshold = unseen, threshold
         self._gram_counts = _count_grams(*words)
+        _know_common_scripts(*words, counts / max(counts.sum(), 1), self._gram_counts)
         self._known_evidence = _known_evidence(
             *words, counts / max(counts.sum(), 1), unseen, self._gram_counts
         )
@@ -75,6 +76,16 @@ def _count_grams(bounds: Ints, letters: CodePoints) -> Floats:
                 counts[_slot(gram[0], gram[1], 0)] += 1
             first, second = second, third
     return counts
+
+
+@kernel
+def _know_common_scripts(bounds: Ints, letters: CodePoints, shares: Doubles, counts: Floats) -> None:
+    totals = np.zeros(_SLOTS, np.float32)
+    for word, share in enumerate(shares):
+        script = _script_slot(letters[bounds[word]])
+        totals[script] += share
+        if totals[script] >= _COMMON_SCRIPT:
+            counts[script] = max(counts[script], _KNOWN_SCRIPT)
 
 
 @inline

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Floats, Ints, Longs
-from moodwire.text.language import Language
+from moodwire.kernels import Bools, Floats, Ints, Longs
+from moodwire.text.language import UNREADABLE, Language
 from moodwire.text.scanner import WORD
 from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
@@ -17,6 +17,11 @@ from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
 # A text is unreadable only on odds of 20 to 1, and never so readily that over one in a thousand of
 # the texts that a model learned from would be.
 _THRESHOLD, _UNREADABLE_SHARE = -3.0, 0.001
+# Beside a base's millions of tokens, a few hundred texts in a new language would count for nothing. So
+# each of their tokens counts many times, until together they come to this share of the base's.
+_NEW_LANGUAGE_SHARE, _MOST_WEIGHT = 0.3, 300
+# Fewer texts than this are strays, and teach no language.
+_FEWEST_FOREIGN = 30
 
 
 @dataclass(frozen=True)
@@ -35,32 +40,50 @@ class Vocabulary:
     @classmethod
     def learn(cls, tokens: Tokens, min_count: int = 1, base: "Vocabulary | None" = None) -> "Vocabulary":
         """Count the tokens. With a `base`, its words keep their rows and the new ones follow them."""
-        base = base or cls([], np.zeros(0, np.int64), 0.0, _THRESHOLD)
-        # Stretched words and hashtags' parts are left out, so that they will be read as plain words.
-        plain = (tokens.flags & (STRETCHED | TAGGED) == 0) | (tokens.kinds != WORD)
-        learned = base._with(tokens, np.flatnonzero(plain), min_count)
+        if base:
+            # Its threshold stays, or a few strays among the texts would open it to every language.
+            return base._with(tokens, _plain(tokens), min_count, base._weights(tokens))
+        blank = cls([], np.zeros(0, np.int64), 0.0, _THRESHOLD)
+        learned = blank.with_words(tokens, min_count)
         # How foreign these texts can look shows on a fifth of them, to a vocabulary of the others.
-        trial = base._with(tokens, np.flatnonzero(plain & (tokens.texts() % 5 != 4)), min_count)
+        trial = blank._with(tokens, _plain(tokens) & (tokens.texts() % 5 != 4), min_count)
         evidence = trial.language.evidence(tokens, trial.table.find(tokens.hashes))[4::5]
         lowest = np.quantile(np.append(evidence, 0), _UNREADABLE_SHARE, method="lower")
         # The fewer words are known, the less their absence says.
         threshold = min(_THRESHOLD, float(lowest)) * (1 + 2 * learned.unseen)
-        return replace(learned, threshold=min(threshold, base.threshold))
+        return replace(learned, threshold=threshold)
 
-    def _with(self, tokens: Tokens, places: Longs, min_count: int) -> "Vocabulary":
-        hashes, first, counts = np.unique(tokens.hashes[places], return_index=True, return_counts=True)
+    def with_words(self, tokens: Tokens, min_count: int) -> "Vocabulary":
+        """Count more tokens of the languages that are known already."""
+        return self._with(tokens, _plain(tokens), min_count)
+
+    def _weights(self, tokens: Tokens) -> Longs | None:
+        """How many times each token is to be counted, if not once."""
+        unreadable = self.language.statuses(tokens, self.table.find(tokens.hashes)) == UNREADABLE
+        if unreadable.sum() < _FEWEST_FOREIGN:
+            return None
+        foreign = unreadable[tokens.texts()]
+        weight = np.clip(_NEW_LANGUAGE_SHARE * self.counts.sum() / foreign.sum(), 1, _MOST_WEIGHT)
+        return np.where(foreign, int(weight), 1)
+
+    def _with(
+        self, tokens: Tokens, which: Bools, min_count: int, weights: Longs | None = None
+    ) -> "Vocabulary":
+        places = np.flatnonzero(which)
+        hashes, first, word_of, meetings = np.unique(tokens.hashes[places], True, True, True)
+        counts = meetings if weights is None else np.bincount(word_of, weights[places]).astype(np.int64)
         rows = self.table.find(hashes)
         known = rows != MISSING
         known_counts = self.counts.copy()
         known_counts[rows[known]] += counts[known]
-        new = np.flatnonzero(~known & (counts >= min_count))
+        new = np.flatnonzero(~known & (meetings >= min_count))
         new = new[np.argsort(-counts[new], kind="stable")]
         # Good and Turing: a word met n times would be unknown to a model that had one meeting fewer.
-        unseen = self.unseen * self.counts.sum() + counts[~known & (counts <= min_count)].sum()
+        unseen = self.unseen * self.counts.sum() + counts[~known & (meetings <= min_count)].sum()
         return Vocabulary(
             self.words + tokens.spellings.words(places[first[new]]),
             np.concatenate([known_counts, counts[new]]),
-            float((unseen + 1) / (self.counts.sum() + len(places) + 2)),
+            float((unseen + 1) / (self.counts.sum() + counts.sum() + 2)),
             self.threshold,
         )
 
@@ -112,3 +135,8 @@ class Vocabulary:
             )
             rows[stretched], tokens.hashes[stretched] = choices[best], hashes[best]
         return rows
+
+
+def _plain(tokens: Tokens) -> Bools:
+    """Stretched words and hashtags' parts are not learned, so that they will be read as plain words."""
+    return np.asarray((tokens.flags & (STRETCHED | TAGGED) == 0) | (tokens.kinds != WORD))

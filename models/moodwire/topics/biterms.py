@@ -10,7 +10,7 @@ from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics.stop_words import STOP_WORDS
 
-_MOST_WORDS = 16_000
+MOST_WORDS = 16_000
 # In any language, a word that is over one in two hundred of a large corpus is a stop word.
 _STOP_SHARE, _STOP_COUNT = 0.005, 5_000
 
@@ -29,7 +29,7 @@ def topic_words(vocabulary: Vocabulary, tokens: Tokens, rows: Ints) -> Ints:
     least = np.clip(len(tokens.bounds) // 2_000, 1, 5)
     usual = np.flatnonzero((counts >= least) & (counts <= max(_STOP_SHARE * wordy.sum(), _STOP_COUNT)))
     chosen = np.array([row for row in usual.tolist() if _can_name(vocabulary.words[row])], np.int32)
-    return chosen[np.argsort(-counts[chosen], kind="stable")][:_MOST_WORDS]
+    return chosen[np.argsort(-counts[chosen], kind="stable")][:MOST_WORDS]
 
 
 def _can_name(word: str) -> bool:

@@ -1,7 +1,7 @@
 """A trained biterm topic model: its topics, and the topics of new texts."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Floats, Ints, prefetch, vector_kernel
+from moodwire.kernels import Floats, Hashes, Ints, prefetch, vector_kernel
 from moodwire.progress import Progress, silent
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
@@ -19,6 +19,8 @@ from moodwire.topics.biterms import Contents, biterms, contents, topic_words
 
 STRONGEST = 3
 """How many topics a result names, at most."""
+
+TOP_WORDS = 10
 
 _FAINTEST = 0.05
 # Training takes a random sample of the biterms beyond this, which bounds its time.
@@ -48,13 +50,19 @@ class TopicMix(NamedTuple):
 
 @dataclass(frozen=True)
 class TopicModel:
-    """`rows` are the topic words' rows in the vocabulary. A topic is a column of `word_topic_counts`."""
+    """`rows` are the topic words' rows in the vocabulary. A topic is a column of `word_topic_counts`.
+
+    Topics that were carried on from another model's have `founders`, the hashes of the top words that
+    each began with, and a `next_id` above every id that has been used.
+    """
 
     vocabulary: Vocabulary
     rows: Ints
     word_topic_counts: Ints
     ids: Ints
     window: int
+    founders: Hashes | None = None
+    next_id: int = 0
 
     @classmethod
     def train(
@@ -71,15 +79,11 @@ class TopicModel:
     ) -> "TopicModel":
         """Learn topics from any texts, labelled or not. A topic that ends up with no biterm is dropped."""
         chosen = topic_words(vocabulary, tokens, rows) if topics else np.zeros(0, np.int32)
-        pairs = biterms(Contents(*contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen))), window)
-        if len(pairs) > _MOST_BITERMS:
-            pairs = pairs[np.sort(rng.choice(len(pairs), _MOST_BITERMS, replace=False))]
+        pairs = sample_biterms(vocabulary, chosen, tokens, rows, window, _MOST_BITERMS, rng)
         counts = np.zeros((len(chosen), topics), np.float32)
         if len(pairs):
-            sampler = gibbs.sweeps(pairs, rng.integers(topics, size=len(pairs), dtype=np.int32), counts, rng)
-            for sweep in range(sweeps):
-                counts = next(sampler)
-                progress("topics", sweep + 1, sweeps)
+            assigned = rng.integers(topics, size=len(pairs), dtype=np.int32)
+            counts = sample_topics(pairs, assigned, counts, sweeps, rng, progress)
         sizes, used = counts.sum(axis=0), counts.any(axis=1)
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         ids = np.arange(len(order), dtype=np.int32)
@@ -90,18 +94,33 @@ class TopicModel:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> "TopicModel":
         window = int(arrays["topics.window"][0])
-        return cls(vocabulary, arrays["topics.rows"], arrays["topics.counts"], arrays["topics.ids"], window)
+        columns = arrays["topics.rows"], arrays["topics.counts"], arrays["topics.ids"]
+        next_id = int(arrays.get("topics.next_id", [0])[0])
+        return cls(vocabulary, *columns, window, arrays.get("topics.founders"), next_id)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {
+        arrays: dict[str, NDArray[Any]] = {
             "topics.rows": self.rows,
             "topics.counts": self.word_topic_counts,
             "topics.ids": self.ids,
             "topics.window": np.array([self.window]),
         }
+        if self.founders is not None:
+            arrays |= {"topics.founders": self.founders, "topics.next_id": np.array([self.next_id])}
+        return arrays
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def unused_id(self) -> int:
+        return max(self.next_id, int(self.ids.max(initial=-1)) + 1)
+
+    def top_rows(self) -> Iterator[Ints]:
+        """Each topic's likeliest words, as rows of the vocabulary."""
+        for counts in self.word_topic_counts.T:
+            used = np.flatnonzero(counts)
+            yield self.rows[used[np.argsort(-counts[used], kind="stable")[:TOP_WORDS]]]
 
     def infer(self, tokens: Tokens, rows: Ints) -> TopicMix:
         """P(topic | text), the mean of P(topic | biterm) over the text's biterms."""
@@ -115,9 +134,7 @@ class TopicModel:
         """Each topic, in the order of the columns, named by its three likeliest words."""
         sizes = self.word_topic_counts.sum(axis=0)
         described = []
-        for id, counts, size in zip(self.ids.tolist(), self.word_topic_counts.T, sizes.tolist(), strict=True):
-            used = np.flatnonzero(counts)
-            top = self.rows[used[np.argsort(-counts[used], kind="stable")[:10]]]
+        for id, top, size in zip(self.ids.tolist(), self.top_rows(), sizes.tolist(), strict=True):
             words = [unicodedata.normalize("NFC", self.vocabulary.words[row]) for row in top]
             described.append(Topic(id, " ".join(words[:3]), round(size / int(sizes.sum()), 4), words))
         return described
@@ -134,6 +151,31 @@ class TopicModel:
         topic_shares = sizes / 2 + gibbs.alpha(max(len(self), 1))
         word_given_topic = (counts + gibbs.BETA) / (sizes + len(counts) * gibbs.BETA)
         return (topic_shares / topic_shares.sum()).astype(np.float32), word_given_topic.astype(np.float32)
+
+
+def sample_biterms(
+    vocabulary: Vocabulary,
+    chosen: Ints,
+    tokens: Tokens,
+    rows: Ints,
+    window: int,
+    most: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """The texts' biterms, as places among the `chosen` rows, or a random `most` of them."""
+    pairs = biterms(Contents(*contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen))), window)
+    return pairs[np.sort(rng.choice(len(pairs), most, replace=False))] if len(pairs) > most else pairs
+
+
+def sample_topics(
+    pairs: Ints, assigned: Ints, counts: Floats, sweeps: int, rng: np.random.Generator, progress: Progress
+) -> Floats:
+    """`counts`, with the biterms added where that many sweeps leave them."""
+    sampler = gibbs.sweeps(pairs, assigned, counts, rng)
+    for sweep in range(sweeps):
+        counts = next(sampler)
+        progress("topics", sweep + 1, sweeps)
+    return counts
 
 
 def _word_of_row(vocabulary: Vocabulary, rows: Ints) -> Ints:

@@ -1,0 +1,117 @@
+"""Carrying topics on through new texts, so that an id keeps its meaning and a new topic gets a new id.
+
+The old counts, faded, are the prior under which the new biterms are sampled. A few empty topics stand by
+for words that are suddenly common.
+"""
+
+import numpy as np
+
+from moodwire.kernels import Bools, Floats, Hashes, Ints, Longs
+from moodwire.progress import Progress
+from moodwire.text.tokens import Tokens
+from moodwire.text.vocabulary import Vocabulary
+from moodwire.topics.biterms import MOST_WORDS, topic_words
+from moodwire.topics.model import TOP_WORDS, TopicModel, sample_biterms, sample_topics
+
+# This many new biterms, those of about 25,000 tweets, halve the weight of all that came before.
+_HALVING = 500_000
+_MOST_BITERMS = 500_000
+_SPARES = 12
+# A word is rising when its share of the new biterms is this many times its old one, and not by chance.
+_RISING, _LEAST_RISING = 8, 20
+# A spare topic is kept if this share of the texts, and at least this many, have two of its top words,
+# and if this share of the pairs of those words meet in more than one text.
+_NEW_SHARE, _NEW_TEXTS, _COHERENT = 0.005, 20, 0.6
+_FADED_SHARE = 0.0005
+# The cosine at which a spare topic is only another copy of some other.
+_ALIKE = 0.6
+# A topic keeps its id while its top words hold this share of those that it began with.
+_FOUNDERS_LEFT = 0.3
+
+
+def continued(
+    old: TopicModel,
+    vocabulary: Vocabulary,
+    tokens: Tokens,
+    rows: Ints,
+    *,
+    most: int,
+    sweeps: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> TopicModel:
+    """At most `most` topics, over a new vocabulary. The words that it lacks leave the old topics."""
+    old_rows = vocabulary.table.find(old.vocabulary.table.keys[old.rows])
+    chosen = np.union1d(old_rows[old_rows >= 0], topic_words(vocabulary, tokens, rows)).astype(np.int32)
+    pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
+    counts = np.zeros((len(chosen), len(old) + _SPARES), np.float32)
+    faded = old.word_topic_counts[old_rows >= 0] * (_HALVING / (_HALVING + len(pairs)))
+    counts[chosen.searchsorted(old_rows[old_rows >= 0]), : len(old)] = np.floor(
+        faded + rng.random(faded.shape)
+    )
+    if len(pairs):
+        counts = sample_topics(pairs, _first_guess(pairs, counts, rng), counts, sweeps, rng, progress)
+    _merge_copies(counts)
+
+    sizes = counts.sum(axis=0) / 2
+    alive = sizes > _FADED_SHARE * min(sizes.sum(), _HALVING)
+    for spare in len(old) + np.flatnonzero(alive[len(old) :]):
+        top = np.argsort(-counts[:, spare], kind="stable")[
+            : min(TOP_WORDS, np.count_nonzero(counts[:, spare]))
+        ]
+        alive[spare] = _is_a_topic(chosen[top], tokens, rows)
+    by_size = np.argsort(-sizes, kind="stable")
+    columns = by_size[alive[by_size]][:most]
+    uses = counts[:, columns].sum(axis=1)
+    words = np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), MOST_WORDS)]
+    kept = np.ascontiguousarray(counts[words][:, columns], np.int32)
+    unnamed = TopicModel(vocabulary, chosen[words], kept, np.zeros(len(columns), np.int32), old.window)
+    return _with_ids(unnamed, columns, old)
+
+
+def _first_guess(pairs: Ints, prior: Floats, rng: np.random.Generator) -> Ints:
+    """The usual topic of one of a biterm's words, or a spare topic if either word is rising."""
+    expected = pairs.size * prior.sum(axis=1) / max(prior.sum(), 1)
+    rising: Bools = np.bincount(pairs.ravel(), minlength=len(prior)) > _RISING * expected + _LEAST_RISING
+    usual = prior.argmax(axis=1)[pairs[np.arange(len(pairs)), rng.integers(2, size=len(pairs))]]
+    spare = prior.shape[1] - 1 - rng.integers(_SPARES, size=len(pairs))
+    return np.asarray(np.where(rising[pairs].any(axis=1), spare, usual), np.int32)
+
+
+def _merge_copies(counts: Floats) -> None:
+    for spare in reversed(range(max(counts.shape[1] - _SPARES, 1), counts.shape[1])):
+        lengths = np.linalg.norm(counts, axis=0) + 1e-9
+        cosines = counts[:, spare] @ counts[:, :spare] / lengths[:spare] / lengths[spare]
+        if cosines.max() > _ALIKE:
+            counts[:, cosines.argmax()] += counts[:, spare]
+            counts[:, spare] = 0
+
+
+def _is_a_topic(top_rows: Ints, tokens: Tokens, rows: Ints) -> bool:
+    """Whether these words belong together, and are not merely what the other topics left over."""
+    found = np.isin(rows, top_rows)
+    has = np.zeros((len(tokens.bounds) - 1, len(top_rows)), np.float32)
+    has[tokens.texts()[found], np.sort(top_rows).searchsorted(rows[found])] = 1
+    if np.sum(has.sum(axis=1) >= 2) < max(_NEW_SHARE * len(has), _NEW_TEXTS):
+        return False
+    return bool(np.mean((has.T @ has)[np.triu_indices(len(top_rows), 1)] > 1) >= _COHERENT)
+
+
+def _with_ids(new: TopicModel, columns: Longs, old: TopicModel) -> TopicModel:
+    """Founders, not the last top words, are the measure, or a meaning could slip away in small steps."""
+    old_founders = _top_hashes(old) if old.founders is None else old.founders
+    ids, founders, next_id = new.ids.copy(), _top_hashes(new), old.unused_id
+    for place, column in enumerate(columns.tolist()):
+        first = old_founders[column][old_founders[column] != 0] if column < len(old) else []
+        if len(first) and np.isin(first, founders[place]).mean() >= _FOUNDERS_LEFT:
+            ids[place], founders[place] = old.ids[column], old_founders[column]
+        else:
+            ids[place], next_id = next_id, next_id + 1
+    return TopicModel(new.vocabulary, new.rows, new.word_topic_counts, ids, new.window, founders, next_id)
+
+
+def _top_hashes(model: TopicModel) -> Hashes:
+    hashes = np.zeros((len(model), TOP_WORDS), np.uint64)
+    for place, rows in enumerate(model.top_rows()):
+        hashes[place, : len(rows)] = model.vocabulary.table.keys[rows]
+    return hashes

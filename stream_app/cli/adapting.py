@@ -1,0 +1,77 @@
+"""What the commands that adapt or compare models share, for posts and for Q&A."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import click
+
+from moodwire.errors import UsageError
+from moodwire.storage import STARTERS
+from moodwire.text.fingerprints import trained_on
+from moodwire.training.comparison import Labelled, M, compare
+from stream_app.cli.options import Command
+from stream_app.cli.terminal import print_json, print_table, progress_bars, say
+
+_TYPOS_SHOWN = 10
+
+
+def _folder(context: click.Context, option: click.Parameter, given: str | None) -> Path | None:
+    """The starter is that of the kind after which the command is named."""
+    if given == "starter":
+        return STARTERS / str(context.command.name)
+    if given is not None and not Path(given).is_dir():
+        raise UsageError(f"--{option.name}: {given} is neither a folder nor the word starter")
+    return None if given is None else Path(given)
+
+
+def _model_option(flag: str, help: str) -> Callable[[Command], Command]:
+    return click.option(flag, metavar="starter|DIR", callback=_folder, help=help)
+
+
+base_option = _model_option("--base", "Adapt this model, rather than start from nothing.")
+against_option = _model_option("--against", "Say whether the model is really better than this one.")
+folds_option = click.option(
+    "--folds",
+    type=click.IntRange(2),
+    metavar="K",
+    help="Score each of K parts of the labels with the model as adapted to the other parts, and compare that "
+    "with --against, or else with the model as it is.",
+)
+
+
+def report_typos(set_aside: Mapping[str, int]) -> None:
+    for name, posts in list(set_aside.items())[:_TYPOS_SHOWN]:
+        say(f"The emotion {name[:60]!r} was set aside as a likely typo: it has too few posts ({posts:,}).")
+    if len(set_aside) > _TYPOS_SHOWN:
+        say(f"So were {len(set_aside) - _TYPOS_SHOWN:,} more.")
+
+
+def report_trained_on(labels: Labelled[M], model: M) -> None:
+    if count := int(trained_on(model.stored, labels.prints).sum()):
+        say(f"{model.stored.version} was trained on {count:,} of these texts, which flatters its figures.")
+
+
+def print_comparison(labels: Labelled[M], model: M, against: M, folds: int | None, as_json: bool) -> None:
+    with progress_bars() as progress:
+        comparison = compare(labels, model, against, folds, progress)
+    for version, count in comparison.trained_on.items():
+        if count:
+            say(f"{version} was trained on {count:,} of these texts. They are left out.")
+    if as_json:
+        print_json(comparison)
+        return
+    ours = f"{comparison.model} as adapted in {folds} folds" if folds else comparison.model
+    words = {"better": "is better than", "worse": "is worse than", "unclear": "cannot be told from"}
+    for head, figures in comparison.heads.items():
+        rows = [
+            [
+                name,
+                each.model,
+                each.against,
+                each.model - each.against,
+                "{:+.3f} to {:+.3f}".format(*each.interval),
+            ]
+            for name, each in (("accuracy", figures.accuracy), ("loss", figures.log_loss))
+        ]
+        title = f"{head}, on {figures.labels:,} labels: {ours} {words[figures.verdict]} {comparison.against}"
+        print_table(title, ["", "model", "against", "difference", "95% interval"], rows)
