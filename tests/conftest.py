@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,9 @@ def cli():
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Gives the path of a program that pip does not install, and skips the test where it is absent."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not on the PATH; .ci/run installs it")

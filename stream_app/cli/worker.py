@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -15,7 +16,8 @@ from stream_app.cli.terminal import announce_compiling, say
 from stream_app.roles import ROLES
 from stream_app.settings import Settings, all_settings, with_settings
 from stream_app.settings.definition import nearest
-from stream_app.settings.worker import LOG_LEVEL
+from stream_app.settings.worker import LOG_FORMAT
+from stream_app.worker.logs import configure_logging
 from stream_app.worker.role import Role
 from stream_app.worker.running import run_roles
 
@@ -34,25 +36,24 @@ def command(only: str, settings: Settings) -> None:
 
 def serve(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> NoReturn:
     """Run roles for the rest of this process's life."""
-    configure_logging(settings[LOG_LEVEL])
-    announce_compiling()
+    # Building may compile for a while, and a container's first process ignores a signal with no handler.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    configure_logging(settings)
+    log, as_text = logging.getLogger("moodwire"), settings[LOG_FORMAT] == "text"
+    if as_text:
+        announce_compiling()
     status = 1
     try:
         asyncio.new_event_loop().run_until_complete(run_roles(builders, settings))
         status = 0
     except MoodwireError as error:
-        say(f"moodwire: {error}")
+        if as_text:
+            say(f"moodwire: {error}")
+        else:
+            log.error("%s", error)
         status = 2 if isinstance(error, UsageError) else 1
     except Exception:
-        logging.getLogger("moodwire").exception("The worker has failed")
+        log.exception("The worker has failed")
     # An ordinary exit would wait for, or complain of, each client that is still waiting for a broker.
     sys.stderr.flush()
     os._exit(status)
-
-
-def configure_logging(level: str) -> None:
-    """Faust and aiokafka log a traceback for each retry, so they are heard only when debugging."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.ERROR)
-    logging.getLogger("moodwire").setLevel(level.upper())
-    for library in ("aiokafka", "faust", "mode", "stream_app.kafka.private"):
-        logging.getLogger(library).setLevel(logging.INFO if level == "debug" else logging.CRITICAL + 1)

@@ -8,10 +8,20 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError, RequestTimedOutError
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaConnectionError,
+    KafkaError,
+    NodeNotReadyError,
+    RequestTimedOutError,
+    TopicAuthorizationFailedError,
+)
 
 from moodwire.errors import MoodwireError
+from stream_app.kafka.diagnosis import why_unusable
+from stream_app.kafka.private.admin import Admin
 from stream_app.kafka.private.records import InPieces
+from stream_app.kafka.security import security_arguments
 from stream_app.settings import Settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE
 
@@ -30,11 +40,12 @@ logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 def connection_arguments(settings: Settings) -> dict[str, Any]:
     """What every client needs to reach the cluster."""
-    return {"bootstrap_servers": list(settings[BOOTSTRAP_SERVERS]), "client_id": "moodwire"}
+    servers = list(settings[BOOTSTRAP_SERVERS])
+    return {"bootstrap_servers": servers, "client_id": "moodwire", **security_arguments(settings)}
 
 
 def new_admin(settings: Settings) -> AIOKafkaAdminClient:
-    return AIOKafkaAdminClient(**connection_arguments(settings))
+    return Admin(**connection_arguments(settings))
 
 
 def new_producer(settings: Settings) -> AIOKafkaProducer:
@@ -70,7 +81,7 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
             await client.start()
         yield client
     except (KafkaError, TimeoutError) as error:
-        raise explain(error, settings) from None
+        raise await explain(error, settings) from None
     finally:
         # A producer would wait for ever to flush to a broker that has gone.
         with suppress(TimeoutError):
@@ -78,14 +89,18 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
             await asyncio.wait_for(stopping, _STOP_SECONDS)
 
 
-def explain(error: Exception, settings: Settings) -> MoodwireError:
+async def explain(error: Exception, settings: Settings) -> MoodwireError:
     address = ",".join(settings[BOOTSTRAP_SERVERS])
+    if isinstance(error, GroupAuthorizationFailedError | TopicAuthorizationFailedError):
+        return MoodwireError(f"the ACLs of Kafka at {address} do not let us in: {error}")
+    if not isinstance(error, NodeNotReadyError | KafkaConnectionError | RequestTimedOutError | TimeoutError):
+        return MoodwireError(f"Kafka at {address} answered {error}")
+    if cause := await why_unusable(connection_arguments(settings)):
+        return MoodwireError(f"cannot use Kafka at {address}: {cause}")
     if isinstance(error, NodeNotReadyError):
         return MoodwireError(
             f"cannot reach the brokers that Kafka at {address} names in advertised.listeners"
         )
-    if isinstance(error, KafkaConnectionError | RequestTimedOutError | TimeoutError):
-        return MoodwireError(
-            f"cannot reach Kafka at {address}; check {BOOTSTRAP_SERVERS.flag}, or run `moodwire broker`"
-        )
-    return MoodwireError(f"Kafka at {address} answered {error}")
+    return MoodwireError(
+        f"cannot reach Kafka at {address}; check {BOOTSTRAP_SERVERS.flag}, or run `moodwire broker`"
+    )

@@ -26,6 +26,8 @@ class Ledger(Generic[Partition]):
     def __init__(self) -> None:
         self._accounts: dict[Partition, _Account] = {}
         self._lock = threading.Lock()
+        self.void = False
+        """Whether the partitions may be another worker's by now. Nothing is committed then."""
 
     def open(self, partition: Partition, position: int) -> None:
         """Note where reading starts, unless it has begun."""
@@ -56,6 +58,8 @@ class Ledger(Generic[Partition]):
 
     def to_commit(self) -> dict[Partition, int]:
         """The safe offsets that have moved since this was last asked."""
+        if self.void:
+            return {}
         with self._lock:
             moved = {
                 key: account for key, account in self._accounts.items() if account.safe != account.committed

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar, cast, get_origin
+from typing import Annotated, Any, Generic, Literal, TypeVar, cast, get_args, get_origin
 
 import msgspec
 import msgspec.inspect
@@ -61,6 +61,8 @@ class Setting(Generic[T]):
                 given = [item.strip() for item in given.split(",") if item.strip()]
             elif isinstance(given, str) and get_origin(self.kind) is dict:
                 given = msgspec.json.decode(given)
+            elif isinstance(given, str) and get_origin(self.kind) is Literal:
+                given = {choice.lower(): choice for choice in get_args(self.kind)}.get(given.lower(), given)
             return cast(T, msgspec.convert(given, self.kind, strict=False, dec_hook=_to_path))
         except msgspec.DecodeError as error:
             raise UsageError(f"{source}: {self._explain(str(error), given)}") from None
@@ -77,7 +79,7 @@ class Setting(Generic[T]):
 class Settings:
     """The values in force: `settings[PREFIX]`. With no arguments, the defaults."""
 
-    given: Mapping[Setting[Any], Any] = field(default_factory=dict)
+    given: Mapping[Setting[Any], Any] = field(default_factory=dict, repr=False)  # It may hold secrets.
 
     def __getitem__(self, setting: Setting[T]) -> T:
         if setting in self.given:
@@ -86,6 +88,36 @@ class Settings:
 
     def replace(self, changes: Mapping[Setting[Any], Any]) -> "Settings":
         return Settings({**self.given, **changes})
+
+
+class Secret(Setting[str | None]):
+    """A setting that no message repeats. It has no flag, which `ps` would show, and may come from `file`."""
+
+    file: Setting[Path | None]
+
+    def __init__(self, name: str, help: str) -> None:
+        super().__init__(name, str, None, help)
+        self.file = Setting(f"{name}_file", Path, None, f"A file that holds {name}.", "FILE")
+
+    def reveal(self, settings: Settings) -> str | None:
+        path = settings[self.file]
+        if path is None:
+            return settings[self]
+        if settings[self] is not None:
+            raise UsageError(f"{self.name} and {self.file.name} are both set; keep one")
+        try:
+            return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+        except (OSError, UnicodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise UsageError(f"cannot read {self.file.name} {path}: {cause}") from None
+
+    def required(self, settings: Settings, by: str) -> str:
+        if not (value := self.reveal(settings)):
+            raise UsageError(f"{by} needs the setting {self.name}, or {self.file.name} with it inside")
+        return value
+
+    def _explain(self, problem: str, given: object) -> str:
+        return problem
 
 
 PREFIX: Setting[str] = Setting(

@@ -30,6 +30,9 @@ PARTITIONS: Setting[int] = Setting(
     "Partitions of a missing Kafka topic, when it is created. At most that many workers share it.",
     "N",
 )
+CREATE_TOPICS: Setting[bool] = Setting(
+    "create_topics", bool, True, "Create missing Kafka topics. When it is off, a missing one is an error."
+)
 COMPRESSION_TYPE: Setting[str] = Setting(
     "compression_type",
     Literal["none", "gzip", "snappy", "lz4", "zstd"],

@@ -6,19 +6,21 @@ import os
 import pkgutil
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
 from moodwire.errors import UsageError
-from stream_app.settings.definition import Setting, Settings, nearest
+from stream_app.settings.definition import Secret, Setting, Settings, nearest
 
 CONFIG_VARIABLE = "MOODWIRE_CONFIG"
 
 # Kubernetes gives every pod such variables for a Service whose name starts with "moodwire".
 _SERVICE_LINK = re.compile(r"_SERVICE_(HOST|PORT\w*)=|_PORT_\d+_(TCP|UDP)\w*=|_PORT=(tcp|udp)://")
+
+_DOTTED = ("bootstrap", "compression", "enable", "https", "sasl", "security", "session", "ssl")
 
 Command = Callable[..., Any]
 
@@ -48,8 +50,9 @@ def load_settings(
 def with_settings(*flagged: Setting[Any]) -> Callable[[Command], Command]:
     """Give a click command `--config` and a flag for each of `flagged`, and pass it `settings`.
 
-    Settings that get no flag are still read from the variables and the file.
+    Settings that get no flag, as secrets never do, are still read from the variables and the file.
     """
+    flagged = tuple(setting for setting in flagged if not isinstance(setting, Secret))
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -102,6 +105,17 @@ def _from_file(path: Path) -> dict[Setting[Any], object]:
     except ValueError as error:
         raise UsageError(f"{path} is not TOML: {error}") from None
     known = all_settings()
+    table = dict(_flattened(table))
     for name in table.keys() - known:
         raise UsageError(f"{path}: {name!r} is not a setting. {nearest(name.lower(), known)}")
     return {known[name]: known[name].check(table[name], f"{path}: {name}") for name in table}
+
+
+def _flattened(table: Mapping[str, object], start: str = "") -> Iterator[tuple[str, object]]:
+    """Takes librdkafka's `sasl.username`, which to TOML is a key of the table sasl, for `sasl_username`."""
+    for key, value in table.items():
+        name = start + key.replace(".", "_")
+        if isinstance(value, dict) and name.partition("_")[0] in _DOTTED:
+            yield from _flattened(value, f"{name}_")
+        else:
+            yield name, value

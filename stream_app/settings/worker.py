@@ -33,3 +33,24 @@ LOG_LEVEL: Setting[str] = Setting(
     "The least that the worker logs: debug, info, warning or error. debug adds Faust's and aiokafka's lines.",
     "LEVEL",
 )
+LOG_FORMAT: Setting[str] = Setting(
+    "log_format",
+    Literal["text", "json"],
+    "text",
+    "How the worker logs: text, or json for one object a line.",
+    "FORMAT",
+)
+STALL_SECONDS: Setting[float] = Setting(
+    "stall_seconds",
+    Annotated[float, Meta(gt=0)],
+    120,
+    "How long a role may get nowhere, while the brokers answer, before /healthz fails.",
+    "SECONDS",
+)
+LIVE_SECONDS: Setting[float] = Setting(
+    "live_seconds",
+    Annotated[float, Meta(gt=0)],
+    600,
+    "A post that is older when it is scored counts as backlog in the metrics, and raises no alert.",
+    "SECONDS",
+)

@@ -6,33 +6,44 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from prometheus_client import REGISTRY, Counter, Gauge
+from prometheus_client import REGISTRY, Counter, Gauge, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from moodwire.kernels import Longs
 
+# They would double the series of each counter, and Prometheus has no use for them.
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
 
 class BatchCounter(Collector):
-    """A counter with one label, which counts a whole array at once."""
+    """A counter with one label, which counts a whole array at once.
+
+    A label that is no longer given is forgotten, so the names of earlier models' topics do not pile up.
+    """
 
     def __init__(self, name: str, documentation: str, label: str) -> None:
         self._name, self._documentation, self._label = name, documentation, label
-        self._counts: dict[tuple[str, ...], Longs] = {}
+        self._names: tuple[str, ...] = ()
+        self._counts: Longs = np.zeros(0, np.int64)
         REGISTRY.register(self)
 
     def count(self, labels: Iterable[str], places: NDArray[np.integer[Any]]) -> None:
         """Add one for each of `places`, which are places in `labels`."""
-        names = tuple(labels)
-        self._counts[names] = np.bincount(places, minlength=len(names)) + self._counts.get(names, 0)
+        if (names := tuple(labels)) != self._names:
+            totals = self._totals()
+            self._names, self._counts = names, np.array([totals.pop(name, 0) for name in names], np.int64)
+        self._counts += np.bincount(places, minlength=len(names))
+
+    def _totals(self) -> dict[str, int]:
+        totals: defaultdict[str, int] = defaultdict(int)
+        for name, count in zip(self._names, self._counts.tolist(), strict=True):
+            totals[name] += count
+        return totals
 
     def collect(self) -> Iterator[Metric]:
-        totals: defaultdict[str, int] = defaultdict(int)
-        for names, counts in self._counts.items():
-            for name, count in zip(names, counts.tolist(), strict=True):
-                totals[name] += count
         family = CounterMetricFamily(self._name, self._documentation, labels=[self._label])
-        for name, total in totals.items():
+        for name, total in self._totals().items():
             family.add_metric([name], total)
         yield family
 
@@ -71,5 +82,9 @@ LATENCY = BatchHistogram(
     "From a message's timestamp until Kafka has acknowledged its results.",
     "role",
     (0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
+READY = Gauge("moodwire_role_ready", "Whether the role is in its group, with its state recovered.", ["role"])
+STALLED = Gauge(
+    "moodwire_role_stalled", "Whether the role gets nowhere, though the brokers answer.", ["role"]
 )
 BROKER_UP = Gauge("moodwire_broker_up", "Whether a broker answered when it was last asked.")

@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +15,15 @@ from moodwire.errors import MoodwireError
 from moodwire.messages.batch import Batch, Refusal, Results
 from stream_app.cli.terminal import printable
 from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
+from stream_app.kafka.public import InputTopic, sources_of
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC
-from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LAG, LATENCY
+from stream_app.settings.worker import STALL_SECONDS
+from stream_app.worker.feeds import Feed
+from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LAG, LATENCY, READY, STALLED
 from stream_app.worker.outbox import Outbox
 
 R = TypeVar("R", bound=Results)
@@ -28,7 +32,7 @@ Handler = Callable[[Fetched, Outbox], Awaitable[None]]
 Follower = Callable[[R, Outbox], Awaitable[None]]
 """Sees each batch of a pipeline's results, and may send more that the commit must wait for."""
 
-STALL_SECONDS = 120
+_LAG_SECONDS = 2
 # After a line about a dead letter, so that a flood of bad messages is no flood of lines.
 _QUIET_SECONDS = 60
 
@@ -51,13 +55,16 @@ class Role:
         self.sender = Sender(self.app.kafka_producer, self._limits)
         self._topics: list[KafkaTopic] = []
         self._sources: list[KafkaTopic] = []
+        self._handlers: dict[str, list[Handler]] = {}
         self._dead_letters = self.uses(KafkaTopic(settings[DEAD_LETTERS_TOPIC]))
         self._conditions: list[Callable[[], bool]] = []
         self._background: list[Callable[[], Coroutine[Any, Any, None]]] = []
+        self._preparations: list[Callable[[], Awaitable[None]]] = []
         self._tasks: list[asyncio.Task[None]] = []
         self._delivering = 0
         self._quiet_until = 0.0
         self._started = False
+        self._sound_at = time.monotonic()
 
     def uses(self, topic: KafkaTopic) -> KafkaTopic:
         """Have a Kafka topic created if it is missing. Any that the role sends to must be named here."""
@@ -65,7 +72,31 @@ class Role:
         return topic
 
     def consume(self, source: KafkaTopic, handle: Handler) -> None:
-        """Add an agent that gives each batch of `source` to `handle`, one batch after another."""
+        """Give each batch of `source` to `handle`. An input brings those of all its sources, made native."""
+        if not isinstance(source, InputTopic):
+            self._add_agent(source, handle)
+            return
+        for each in sources_of(self.settings, source.kind):
+            topic = KafkaTopic(each.topic or source.name)
+            if not each.translates(source.kind):
+                self._add_agent(topic, handle)
+                continue
+            feed = Feed(self.name, each, source.kind, handle, self.sender, self.settings)
+            self._add_agent(topic, feed)
+            if feed.lookout:
+                self.on_assigned(topic, feed.lookout.assign)
+
+    def _add_agent(self, source: KafkaTopic, handler: Handler) -> None:
+        """A Kafka topic has one agent, which takes one batch after another to each of its handlers."""
+        handlers = self._handlers.setdefault(source.name, [])
+        handlers.append(handler)
+        if len(handlers) > 1:
+            return
+
+        async def handle(fetched: Fetched, outbox: Outbox) -> None:
+            for each in handlers:
+                await each(fetched, outbox)
+
         self._sources.append(self.uses(source))
         for counter in (CONSUMED, DEAD_LETTERS):
             counter.labels(self.name, source.name)
@@ -74,6 +105,8 @@ class Role:
         @self.app.agent(self.app.topic(source.name, schema=Untouched(), acks=False), name=source.name)
         async def agent(jobs: StreamT[Job]) -> None:
             async for job in jobs:
+                if job.ledger.void:
+                    continue
                 queued = asyncio.Event()
                 task = asyncio.create_task(self._guarded(self._work(job, handle, queued)))
                 self.app.consumer.unfinished.add(task)
@@ -101,8 +134,12 @@ class Role:
             for follow in followers:
                 await follow(results, outbox)
 
-        self.uses(sink)
+        self.app.fenced_topics.add(self.uses(sink).name)
         self.consume(source, handle)
+
+    def before_start(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        """Await a coroutine once the Kafka topics exist, before the role joins its group."""
+        self._preparations.append(prepare)
 
     def in_background(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Run a coroutine from when the role has started until it has drained."""
@@ -125,27 +162,35 @@ class Role:
 
     @property
     def stalled(self) -> bool:
-        """Whether consuming has stopped for a reason other than a wait for the broker or for a table."""
-        if self._delivering or not self.ready:
-            self.app.consumer.polled_at = time.monotonic()
-        return time.monotonic() - self.app.consumer.polled_at > STALL_SECONDS
+        """Whether it has long been neither working, nor idle, nor waiting for the brokers or for a table."""
+        return time.monotonic() - self._sound_at > self.settings[STALL_SECONDS]
 
     async def start(self) -> None:
         """Return when the role has joined its group and is consuming."""
+        self._sound_at = time.monotonic()
         self._limits.update(await ensure_topics(self.settings, self._topics))
+        for prepare in self._preparations:
+            await prepare()
         await self.app.start()
         self._tasks = [asyncio.create_task(self._guarded(work())) for work in self._background]
         self._started = True
 
-    async def check(self) -> None:
-        """Raise whatever has stopped the role, and bring its lag up to date."""
+    async def check(self, brokers_answer: bool) -> None:
+        """Raise whatever has stopped the role, and bring its lag and its health up to date."""
         if failure := self.failure or self.app.crash_reason:
             raise failure
-        lags: Counter[str] = Counter()
-        for (topic, _), lag in (await self.app.consumer.lag()).items():
-            lags[topic] += lag
-        for source in self._sources:
-            LAG.labels(self.name, source.name).set(lags[source.name])
+        if not brokers_answer or self._delivering or not all(holds() for holds in self._conditions):
+            self._sound_at = time.monotonic()
+        with suppress(TimeoutError):
+            lags: Counter[str] = Counter()
+            for (topic, _), lag in (await asyncio.wait_for(self.app.consumer.lag(), _LAG_SECONDS)).items():
+                lags[topic] += lag
+            for source in self._sources:
+                LAG.labels(self.name, source.name).set(lags[source.name])
+            if self.ready and not lags.total():
+                self._sound_at = max(self._sound_at, self.app.consumer.polled_at)
+        READY.labels(self.name).set(self.ready)
+        STALLED.labels(self.name).set(self.stalled)
 
     async def stop(self) -> None:
         """Finish the batches in hand, commit them, and leave the group."""
@@ -165,6 +210,9 @@ class Role:
             await outbox.acknowledged()
         finally:
             self._delivering -= 1
+        self._sound_at = time.monotonic()
+        if job.ledger.void:
+            return
         job.finish()
         CONSUMED.labels(self.name, fetched.topic).inc(len(fetched.values))
         DEAD_LETTERS.labels(self.name, fetched.topic).inc(len(outbox.refusals))

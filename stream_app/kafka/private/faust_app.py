@@ -5,6 +5,7 @@ changelog is still read a record at a time, as Faust's recovery expects.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
@@ -19,10 +20,13 @@ from faust.types import TP, ConsumerMessage, Message
 
 from stream_app.kafka.connection import new_consumer, new_producer
 from stream_app.kafka.ledger import Ledger
+from stream_app.kafka.private.fencing import rejoin, withhold
 from stream_app.kafka.private.records import InPieces, raise_group_error
 from stream_app.kafka.reading import Fetched, take
 from stream_app.settings import Settings
 from stream_app.settings.kafka import SESSION_TIMEOUT_MS, START_FROM
+
+_BEAT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,35 @@ class _Thread(driver.AIOKafkaConsumerThread):
         super().__post_init__()
         self.ledger: Ledger[TP] = Ledger()
         self.running = False
+        self._awake_at = math.inf
+        self._pulse: asyncio.Task[None] | None = None
+        session = self.app.settings[SESSION_TIMEOUT_MS]
+        self._heartbeat_ms = min(1000, session // 3)
+        self._longest_freeze = (session - self._heartbeat_ms) / 1000
 
     async def on_thread_started(self) -> None:
         await super().on_thread_started()
         self.running = True
+        self._pulse = asyncio.create_task(self._beat())
+
+    def fenced(self) -> bool:
+        """Whether the partitions may be another worker's by now. Any thread may ask."""
+        if time.monotonic() - self._awake_at > self._longest_freeze:
+            self.ledger.void = True
+        return self.ledger.void
+
+    async def _beat(self) -> None:
+        """This thread sends the heartbeats, so the session may have ended if it has long been still."""
+        while True:
+            if (now := time.monotonic()) - self._awake_at > self._longest_freeze:
+                self.ledger.void = True
+                rejoin(self._ensure_consumer())
+            self._awake_at = now
+            await asyncio.sleep(_BEAT_SECONDS)
 
     async def on_thread_stop(self) -> None:
+        if self._pulse:
+            self._pulse.cancel()
         # aiokafka lets this escape from a fetch that was waiting to retry, and the thread would then hang.
         with suppress(asyncio.CancelledError):
             await super().on_thread_stop()
@@ -76,7 +103,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             auto_offset_reset=settings[START_FROM],
             partition_assignment_strategy=[self.app.assignor if changelogs else RoundRobinPartitionAssignor],
             session_timeout_ms=settings[SESSION_TIMEOUT_MS],
-            heartbeat_interval_ms=min(1000, settings[SESSION_TIMEOUT_MS] // 3),
+            heartbeat_interval_ms=self._heartbeat_ms,
             rebalance_timeout_ms=30_000,
         )
 
@@ -98,17 +125,22 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         await super().on_partitions_revoked(revoked)
+        self.ledger.void = True
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        # No sooner: Faust may ask for a rewind in mid-rebalance, when positions are past what it has dropped.
         self.ledger = Ledger()
+        await super().on_partitions_assigned(assigned, generation_id)
 
     async def rewind(self) -> None:
         """Go back to the first unfinished batch of each partition, since Faust drops those that it held."""
         consumer, ledger = self._ensure_consumer(), self.ledger
         for source in self.assignment():
-            if source.topic not in self.app.tables.changelog_topics:
+            if not ledger.void and source.topic not in self.app.tables.changelog_topics:
                 # A new group commits where it starts, so `latest` loses nothing across its first restart.
                 ledger.open(source, await consumer.position(TopicPartition(*source)))
         for source, offset in ledger.safe().items():
-            if ledger is self.ledger and source in self.assignment():
+            if not ledger.void and source in self.assignment():
                 consumer.seek(TopicPartition(*source), offset)
 
     async def lag(self) -> dict[TP, int]:
@@ -131,6 +163,9 @@ class BatchConsumer(driver.Consumer):
     def __post_init__(self) -> None:
         self.unfinished: set[asyncio.Future[None]] = set()
         self.polled_at = time.monotonic()
+
+    def fenced(self) -> bool:
+        return self._thread.fenced()
 
     async def lag(self) -> dict[TP, int]:
         """The offsets that each partition has yet to finish. Raises an error that has stopped the group."""
@@ -204,6 +239,9 @@ class BatchApp(faust.App):
         self.settings = settings
         self.kafka_producer = new_producer(settings)
         self.listeners: list[Callable[[set[TP]], None]] = []
+        self.fenced_topics: set[str] = set()
+        """Kafka topics to which a worker that has been frozen past its session must not write on."""
+        withhold(self.kafka_producer, self.fenced_topics, lambda: self.consumer.fenced())
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),

@@ -9,6 +9,7 @@ from moodwire.errors import UsageError
 from stream_app.settings import Setting, load_settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, LINKS_TOPIC, POSTS_TOPIC, PREFIX, START_FROM
 from stream_app.settings.posts import KEEP, POSTS_MODEL
+from stream_app.settings.security import SASL_PASSWORD, SECURITY_PROTOCOL
 from stream_app.settings.worker import HTTP_PORT
 
 
@@ -79,3 +80,15 @@ def test_a_list_flag_can_be_repeated_or_hold_commas():
         click.echo(settings[KEEP])
 
     assert CliRunner().invoke(command, ["--keep", "a, b", "--keep", "c"]).output == "('a', 'b', 'c')\n"
+
+
+def test_librdkafkas_dotted_names_work_in_the_file_and_a_secret_is_never_shown(tmp_path):
+    config = tmp_path / "moodwire.toml"
+    config.write_text('security.protocol = "sasl_ssl"\n"sasl.password" = "hunter2"\nssl.ca.location = "ca"')
+    settings = load_settings({}, {}, config)
+    assert (settings[SECURITY_PROTOCOL], SASL_PASSWORD.reveal(settings)) == ("SASL_SSL", "hunter2")
+    assert "hunter2" not in repr(settings)
+    config.write_text("sasl.password = 123456")
+    with pytest.raises(UsageError) as caught:
+        load_settings({}, {}, config)
+    assert "123456" not in str(caught.value)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -19,6 +20,11 @@ from stream_app.worker.role import Role
 def echo(batch):
     if b"raise" in batch.values:
         raise ZeroDivisionError
+    for value in batch.values:
+        # The first worker to see b"freeze PATH" makes that file, and stops with the batch in hand.
+        if value.startswith(b"freeze ") and not (mark := Path(value[7:].decode())).exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGSTOP)
     return Results([value.decode() for value in batch.values], batch.values, range(len(batch.values)), [])
 
 
@@ -36,6 +42,12 @@ def echoing(settings):
 
     role = Role("echo", settings[POSTS_GROUP], settings)
     role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), echo, [hold])
+    return role
+
+
+def hanging(settings):
+    role = Role("hang", settings[POSTS_GROUP], settings)
+    role.consume(input_topic(settings, "posts"), lambda fetched, outbox: asyncio.Event().wait())
     return role
 
 

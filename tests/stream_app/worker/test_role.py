@@ -11,7 +11,6 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
-from stream_app.worker.role import STALL_SECONDS, Role
 
 SCRIPT = Path(__file__).with_name("echo_worker.py")
 
@@ -146,15 +145,24 @@ def test_a_faust_table_is_recovered_beside_the_batches(kafka, start):
     assert kafka.latest("post-sentiment", 4) == {"a": 3, "b": 1}
 
 
-def test_a_role_is_stalled_when_it_has_not_polled_unless_it_waits_for_the_broker(kafka):
-    async def verdicts():
-        role = Role("any", "any", kafka.settings)
-        role._started = True
-        fresh = role.stalled
-        role.app.consumer.polled_at -= STALL_SECONDS + 1
-        stuck = role.stalled
-        role._delivering = 1
-        await role.app.kafka_producer.stop()
-        return fresh, stuck, role.stalled
+def test_a_worker_that_wakes_from_a_freeze_does_not_write_over_its_successor(kafka, start, tmp_path):
+    frozen = start(partitions=1)
+    kafka.produce("posts", [b"freeze " + bytes(tmp_path / "once")])
+    kafka.wait((tmp_path / "once").exists)
+    successor = start()
+    kafka.wait(lambda: kafka.committed("posts") == 1)
+    successor.process.terminate()
+    successor.process.wait(30)
+    frozen.process.send_signal(signal.SIGCONT)
+    kafka.produce("posts", [b"later"])
+    kafka.wait(lambda: kafka.committed("posts") == 2)
+    assert sum(value.startswith(b"freeze") for value in echoed(kafka, 2)) == 1
 
-    assert asyncio.run(verdicts()) == (False, True, False)
+
+def test_healthz_fails_when_consuming_has_stalled_but_not_when_it_is_idle(kafka, start):
+    worker = start("hanging", stall_seconds=3)
+    time.sleep(4)
+    kafka.wait(lambda: worker.get("/healthz")[0] == 200)
+    kafka.produce("posts", [b"any"])
+    kafka.wait(lambda: worker.get("/healthz") == (503, "stalled: hang\n"))
+    kafka.wait(lambda: worker.metrics().total("moodwire_role_stalled", role="hang"))
