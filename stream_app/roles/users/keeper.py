@@ -65,7 +65,7 @@ class Keeper:
         ):
             results.pause(*results.assignment())
             async for batch in _to_end(events):
-                await self._aside(self._segments.read, batch)
+                await self._aside(self._recover, batch)
             with Meter(self._community, counts_table=self._partition == 0) as meter:
                 while True:
                     due = time.monotonic() + settings[USERS_INTERVAL]
@@ -77,6 +77,13 @@ class Keeper:
                         due = 0 if self._published.behind else due
                     await self._read(events, due)
 
+    def _recover(self, batch: Batch) -> None:
+        """Nothing holds a name's number yet, so those of rows that the cap takes can go at once."""
+        dropped = self._table.dropped["cap"]
+        self._segments.read(batch)
+        if self._table.dropped["cap"] > dropped:
+            self._table.release_names()
+
     def _be_ready(self, started: float) -> None:
         if not self.ready:
             self.ready, seconds = True, time.monotonic() - started
@@ -87,14 +94,23 @@ class Keeper:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     async def _read(self, events: AIOKafkaConsumer, until: float) -> None:
-        """Take in events until the next rerun is due, and for a while longer if a backlog is left."""
+        """Take in events until the next rerun is due, and for a while longer if a backlog is left.
+
+        A rerun is due at once when the cap has taken rows. Their names are released only after it, and
+        every array is as long as the most names that there have been.
+        """
         [source] = events.assignment()
         give_up = time.monotonic() + _MOST_SECONDS_ON_A_BACKLOG
+        dropped = self._table.dropped["cap"]
+
+        def before(moment: float) -> bool:
+            return time.monotonic() < moment and self._table.dropped["cap"] == dropped
+
         await self._take(events, until)
-        while time.monotonic() < until:
+        while before(until):
             await self._take(events, until)
         end = events.highwater(source) or 0
-        while await events.position(source) < end and time.monotonic() < give_up:
+        while await events.position(source) < end and before(give_up):
             await self._take(events, until)
 
     async def _take(self, events: AIOKafkaConsumer, until: float) -> None:
