@@ -1,16 +1,15 @@
 """`moodwire demo`."""
 
 import asyncio
-import pkgutil
 
 import click
 
+from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
 from stream_app.cli.terminal import say
-from stream_app.demo import SCENES
-from stream_app.demo.scene import Scene
 from stream_app.demo.show import Show
-from stream_app.local.broker import local_broker
+from stream_app.demo.traffic import every_scene
+from stream_app.local.broker import HOST, local_broker
 from stream_app.local.tether import until_interrupted
 from stream_app.local.worker import local_worker
 from stream_app.settings import Settings, load_settings, with_settings
@@ -21,6 +20,7 @@ from stream_app.settings.worker import DATA_DIR
 
 @click.command("demo")
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
+@reading_options
 @click.option("--seconds", type=click.FloatRange(0), metavar="N", help="Stop after showing for this long.")
 @with_settings(POSTS_MODEL, DATA_DIR)
 def command(file: str | None, seconds: float | None, settings: Settings) -> None:
@@ -28,9 +28,8 @@ def command(file: str | None, seconds: float | None, settings: Settings) -> None
 
     It touches no other broker, whatever the settings say, and leaves nothing running.
     """
-    every_scene: list[Scene] = [pkgutil.resolve_name(name)() for name in SCENES]
-    scenes = [scene for scene in every_scene if scene.with_file or not file]
-    inputs = Inputs([file]) if file else None
+    scenes = [scene for scene in every_scene() if scene.with_file or not file]
+    inputs = Inputs([file], again=True) if file else None
     say("Starting Apache Kafka.")
     with until_interrupted(), local_broker(settings[DATA_DIR], say=say) as broker:
         environment = {BOOTSTRAP_SERVERS.variable: broker.address}
@@ -40,6 +39,7 @@ def command(file: str | None, seconds: float | None, settings: Settings) -> None
         say(f"Kafka is at {broker.address}. Starting a worker, which compiles for a while the first time.")
         with local_worker(environment) as worker:
             worker.wait_until_ready()
+            say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
             show = Show(scenes, worker, load_settings({}, environment))
             asyncio.run(show.run(inputs, seconds))
     if inputs:

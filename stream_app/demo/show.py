@@ -3,12 +3,10 @@
 import asyncio
 import signal
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count, groupby
 
-import orjson
 from rich.console import Console
 from rich.layout import Layout
 from rich.live import Live
@@ -19,15 +17,12 @@ from stream_app.cli.send import send
 from stream_app.cli.terminal import printable
 from stream_app.demo.posts import POSTS_PER_SECOND
 from stream_app.demo.scene import Scene
-from stream_app.kafka.connection import connected, new_producer
-from stream_app.kafka.public import INPUTS, input_topic, result_topic
+from stream_app.demo.traffic import send_samples
+from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import reader, take
-from stream_app.kafka.sending import Messages, Sender
-from stream_app.kafka.topics import ensure_topics
 from stream_app.local.worker import Worker
 from stream_app.settings import Settings
 
-_SEND_SECONDS = 0.02
 _DRAW_SECONDS = 0.5
 _DRAWS_PER_LINE = 4
 
@@ -52,7 +47,7 @@ class Show:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         with self._view() as draw:
             watched = {scene.watches for scene in self._scenes if scene.watches}
-            feeding = self._feed_file(file) if file else self._feed_samples()
+            feeding = self._feed_file(file) if file else send_samples(self._scenes, self._settings)
             duties = stop.wait(), feeding, self._refresh(draw), *map(self._watch, watched)
             tasks = [asyncio.create_task(duty) for duty in duties]
             done, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -60,22 +55,6 @@ class Show:
                 task.result()
             await self._measure()
             draw(True)
-
-    async def _feed_samples(self) -> None:
-        topics = {kind: input_topic(self._settings, kind) for kind in INPUTS}
-        limits = await ensure_topics(self._settings, topics.values())
-        async with connected(new_producer(self._settings), self._settings) as producer:
-            sender, end = Sender(producer, limits), 0.0
-            while True:
-                await asyncio.sleep(_SEND_SECONDS)
-                # After a pause, such as Ctrl-Z, the story goes on from where it was.
-                start, end = end, min(self._seconds, end + 10 * _SEND_SECONDS)
-                due = defaultdict(list)
-                for scene in self._scenes:
-                    for kind, record in scene.traffic(start, end):
-                        due[kind].append(orjson.dumps(record))
-                for kind, values in due.items():
-                    await sender.deliver(topics[kind].name, Messages([None] * len(values), values))
 
     async def _feed_file(self, file: Inputs) -> None:
         sent = await send("posts", file, self._settings, POSTS_PER_SECOND)

@@ -1,0 +1,49 @@
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: moodwire-posts
+spec:
+  scaleTargetRef: {name: moodwire-posts}
+  minReplicaCount: 2
+  # KEDA also stops at the number of partitions.
+  maxReplicaCount: 16
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior:
+        # Each change is a rebalance, and a group that keeps up has no lag, whatever its load.
+        scaleDown:
+          stabilizationWindowSeconds: 900
+          policies: [{type: Pods, value: 1, periodSeconds: 300}]
+  triggers:
+    - type: kafka
+      metadata:
+        bootstrapServersFromEnv: MOODWIRE_BOOTSTRAP_SERVERS
+        consumerGroup: moodwire.posts
+        offsetResetPolicy: earliest
+        # About two seconds of one worker's work. Commits come every second, so half of it is never real lag.
+        lagThreshold: "200000"
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: moodwire-qa
+spec:
+  scaleTargetRef: {name: moodwire-qa}
+  minReplicaCount: 1
+  # KEDA also stops at the number of partitions.
+  maxReplicaCount: 16
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior:
+        # Each change is a rebalance, and a group that keeps up has no lag, whatever its load.
+        scaleDown:
+          stabilizationWindowSeconds: 900
+          policies: [{type: Pods, value: 1, periodSeconds: 300}]
+  triggers:
+    - type: kafka
+      metadata:
+        bootstrapServersFromEnv: MOODWIRE_BOOTSTRAP_SERVERS
+        consumerGroup: moodwire.qa
+        offsetResetPolicy: earliest
+        # About two seconds of one worker's work. Commits come every second, so half of it is never real lag.
+        lagThreshold: "20000"

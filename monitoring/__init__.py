@@ -1,0 +1,1 @@
+"""Grafana's dashboards and Prometheus' alerts. `make monitoring` rewrites the files that are generated."""

@@ -1,0 +1,157 @@
+# `promtool test rules monitoring/rules.test.yaml`. Each test has series that must fire and others that must not.
+rule_files: [rules.yaml]
+group_eval_order: [moodwire-service, moodwire-models, moodwire-subjects]
+tests:
+  - name: stalled, by its own word or by a lag that nothing consumes, but not when idle or busy
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_role_stalled{role="qa"}', values: 0x5 1x10}
+      - {series: 'moodwire_role_stalled{role="users"}', values: 0x15}
+      - {series: 'moodwire_lag_messages{role="posts"}', values: 500x15}
+      - {series: 'moodwire_consumed_messages_total{role="posts"}', values: 0+600x5 3000x10}
+      - {series: 'moodwire_lag_messages{role="users"}', values: 500x15}
+      - {series: 'moodwire_consumed_messages_total{role="users"}', values: 0+600x15}
+      - {series: 'moodwire_lag_messages{role="training"}', values: 0x15}
+      - {series: 'moodwire_consumed_messages_total{role="training"}', values: 7x15}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MoodwireStalled}
+      - eval_time: 14m
+        alertname: MoodwireStalled
+        exp_alerts:
+          - exp_labels: {role: qa, severity: critical}
+            exp_annotations: {summary: The qa role has stopped consuming., runbook: docs/runbook.md#moodwirestalled}
+          - exp_labels: {role: posts, severity: critical}
+            exp_annotations: {summary: The posts role has stopped consuming., runbook: docs/runbook.md#moodwirestalled}
+
+  - name: a role whose last worker has gone, but not one whose worker was replaced
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_role_ready{role="qa", pod="a"}', values: 1x3 stale}
+      - {series: 'moodwire_role_ready{role="posts", pod="b"}', values: 1x3 stale}
+      - {series: 'moodwire_role_ready{role="posts", pod="c"}', values: _x4 0 1x10}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: MoodwireRoleDown
+        exp_alerts:
+          - exp_labels: {role: qa, severity: critical}
+            exp_annotations: {summary: No worker is ready for the qa role., runbook: docs/runbook.md#moodwireroledown}
+
+  - name: Kafka away for minutes, but not for a moment
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_broker_up{pod="a"}', values: 1 0 1 1 0x5}
+      - {series: 'moodwire_broker_up{pod="b"}', values: 1x9}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodwireKafkaUnreachable}
+      - eval_time: 7m
+        alertname: MoodwireKafkaUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: A worker cannot reach Kafka., runbook: docs/runbook.md#moodwirekafkaunreachable}
+
+  - name: lag that grows over two workers, but not one that drains, or that is seconds of work
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_lag_messages{role="posts", pod="a"}', values: 0+1000x30}
+      - {series: 'moodwire_lag_messages{role="posts", pod="b"}', values: 0+1000x30}
+      - {series: 'moodwire_consumed_messages_total{role="posts"}', values: 0+6000x30}
+      - {series: 'moodwire_lag_messages{role="qa"}', values: 900000-6000x30}
+      - {series: 'moodwire_consumed_messages_total{role="qa"}', values: 0+6000x30}
+      - {series: 'moodwire_lag_messages{role="users"}', values: 2000+100x30}
+      - {series: 'moodwire_consumed_messages_total{role="users"}', values: 0+600000x30}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: MoodwireLagGrowing
+        exp_alerts:
+          - exp_labels: {role: posts, severity: warning}
+            exp_annotations:
+              summary: The posts role is over a minute behind, and falling further back.
+              runbook: docs/runbook.md#moodwirelaggrowing
+
+  - name: a large share of dead letters, but not a small share or a handful
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_dead_letters_total{role="posts", kafka_topic="many"}', values: 0+50x20}
+      - {series: 'moodwire_consumed_messages_total{role="posts", kafka_topic="many"}', values: 0+1000x20}
+      - {series: 'moodwire_dead_letters_total{role="posts", kafka_topic="rare"}', values: 0+50x20}
+      - {series: 'moodwire_consumed_messages_total{role="posts", kafka_topic="rare"}', values: 0+100000x20}
+      - {series: 'moodwire_dead_letters_total{role="posts", kafka_topic="quiet"}', values: 0x5 3x15}
+      - {series: 'moodwire_consumed_messages_total{role="posts", kafka_topic="quiet"}', values: 0x5 3x15}
+    alert_rule_test:
+      - eval_time: 13m
+        alertname: MoodwireDeadLetters
+        exp_alerts:
+          - exp_labels: {role: posts, kafka_topic: many, severity: warning}
+            exp_annotations:
+              summary: Over 1% of the messages in many are refused.
+              runbook: docs/runbook.md#moodwiredeadletters
+
+  - name: a failed training, but not once a later one has ended, even in a refusal
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_training_last_timestamp_seconds{kind="posts", outcome="promoted"}', values: 100x20}
+      - {series: 'moodwire_training_last_timestamp_seconds{kind="posts", outcome="failed"}', values: 200x20}
+      - {series: 'moodwire_training_last_timestamp_seconds{kind="qa", outcome="failed"}', values: 200x20}
+      - {series: 'moodwire_training_last_timestamp_seconds{kind="qa", outcome="refused"}', values: _x10 300x10}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: MoodwireTrainingFailing
+        exp_alerts:
+          - exp_labels: {kind: posts, severity: warning}
+            exp_annotations:
+              summary: The last training of the posts model failed.
+              runbook: docs/runbook.md#moodwiretrainingfailing
+
+  - name: more unknown words or less confidence than before, but not a steady share, however high
+    interval: 5m
+    input_series:
+      - {series: 'moodwire_drift_words_total{kind="posts"}', values: 0+10000x72}
+      - {series: 'moodwire_drift_unknown_words_total{kind="posts"}', values: 0+300x48 15900+1500x23}
+      - {series: 'moodwire_drift_verdicts_total{kind="qa"}', values: 0+100x72}
+      - {series: 'moodwire_drift_confidence_total{kind="qa"}', values: 0+85x48 4140+60x23}
+      - {series: 'moodwire_drift_words_total{kind="steady"}', values: 0+10000x72}
+      - {series: 'moodwire_drift_unknown_words_total{kind="steady"}', values: 0+2000x72}
+    alert_rule_test:
+      - {eval_time: 4h, alertname: MoodwireDrift}
+      - eval_time: 5h30m
+        alertname: MoodwireDrift
+        exp_alerts:
+          - exp_labels: {kind: posts, severity: info}
+            exp_annotations:
+              summary: The posts model knows fewer of the words, or is less sure, than in the past week.
+              runbook: docs/runbook.md#moodwiredrift
+          - exp_labels: {kind: qa, severity: info}
+            exp_annotations:
+              summary: The qa model knows fewer of the words, or is less sure, than in the past week.
+              runbook: docs/runbook.md#moodwiredrift
+
+  - name: a subject's drop against its own baseline, on enough live posts
+    interval: 1m
+    input_series:
+      # From 0.5 to -0.5 after three hours, on two workers, one of which restarts.
+      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="positive", age="live", pod="a"}', values: 0+15x180 2705+5x30}
+      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="negative", age="live", pod="a"}', values: 0+5x180 915+15x30}
+      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="positive", age="live", pod="b"}', values: 0+15x180 5+5x30}
+      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="negative", age="live", pod="b"}', values: 0+5x180 15+15x30}
+      # Always disliked.
+      - {series: 'moodwire_subject_sentiments_total{subject="taxes", sentiment="positive", age="live"}', values: 0+5x211}
+      - {series: 'moodwire_subject_sentiments_total{subject="taxes", sentiment="negative", age="live"}', values: 0+50x211}
+      # From 1 to -1, on 30 posts.
+      - {series: 'moodwire_subject_sentiments_total{subject="tiny", sentiment="positive", age="live"}', values: 0+2x180 360x30}
+      - {series: 'moodwire_subject_sentiments_total{subject="tiny", sentiment="negative", age="live"}', values: 0x180 2+2x30}
+      # From 0.25 to 0 on 60 posts, which chance would do.
+      - {series: 'moodwire_subject_sentiments_total{subject="noisy", sentiment="positive", age="live"}', values: 0+5x180 902+2x30}
+      - {series: 'moodwire_subject_sentiments_total{subject="noisy", sentiment="negative", age="live"}', values: 0+3x180 542+2x30}
+      # Steady, while a backlog of last week's anger drains.
+      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="positive", age="live"}', values: 0+30x211}
+      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="negative", age="live"}', values: 0+10x211}
+      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="negative", age="backlog"}', values: 0x180 9000+9000x30}
+    alert_rule_test:
+      - {eval_time: 3h, alertname: MoodwireSentimentDropped}
+      - eval_time: 3h25m
+        alertname: MoodwireSentimentDropped
+        exp_alerts:
+          - exp_labels: {subject: acme, severity: warning, audience: analysts}
+            exp_annotations:
+              summary: Net sentiment on acme is 1.00 below its baseline.
+              runbook: docs/runbook.md#moodwiresentimentdropped
