@@ -16,7 +16,7 @@ def _net(metric: str, *matchers: str, by: str = "") -> str:
 
 def _topic_shares(over: str) -> str:
     topics = "post_topics_total"
-    return f"{rate(topics, by='topic', over=over)} / on () group_left ({rate(topics, over=over)} > 0)"
+    return f"{rate(topics, by='topic', over=over)} / on () group_left () ({rate(topics, over=over)} > 0)"
 
 
 def dashboard() -> Board:

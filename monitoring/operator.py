@@ -73,7 +73,12 @@ def dashboard() -> Board:
     board.section(
         "Belief propagation",
         [
-            lines("Time of a rerun", "Over all the subjects of a partition.", _quantiles("bp_seconds"), "s"),
+            lines(
+                "Reruns and delay",
+                "The time of a rerun over all subjects, and how far the table is behind its events.",
+                {**_quantiles("bp_seconds", "rerun "), "delay": f"max({series('user_table_delay_seconds')})"},
+                "s",
+            ),
             lines(
                 "Convergence",
                 "The largest change in a last sweep, and unconverged reruns a second.",

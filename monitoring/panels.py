@@ -41,7 +41,7 @@ def rate(metric: str, *matchers: str, by: str = "", over: str = "$__rate_interva
 
 def shares(metric: str, label: str, *matchers: str) -> Queries:
     whole = rate(metric, *matchers)
-    return {f"{{{{{label}}}}}": f"{rate(metric, *matchers, by=label)} / on () group_left ({whole} > 0)"}
+    return {f"{{{{{label}}}}}": f"{rate(metric, *matchers, by=label)} / on () group_left () ({whole} > 0)"}
 
 
 def lines(title: str, meaning: str, queries: Queries, unit: str = "short") -> timeseries.Panel:

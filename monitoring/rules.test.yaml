@@ -68,6 +68,21 @@ tests:
               summary: The posts role is over a minute behind, and falling further back.
               runbook: docs/runbook.md#moodwirelaggrowing
 
+  - name: one partition of the user-link table that stays behind, but not one that catches up
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_user_table_delay_seconds{partition="0"}', values: 1x30}
+      - {series: 'moodwire_user_table_delay_seconds{partition="1"}', values: 300-30x10 0+30x19}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: MoodwireUsersBehind}
+      - eval_time: 28m
+        alertname: MoodwireUsersBehind
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Users' results are over two minutes behind their posts and links.
+              runbook: docs/runbook.md#moodwireusersbehind
+
   - name: a large share of dead letters, but not a small share or a handful
     interval: 1m
     input_series:

@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress
+from itertools import chain, product
+from math import prod
 
 import numpy as np
 from prometheus_client import REGISTRY
@@ -23,6 +24,8 @@ OTHER = "(other)"
 MOST_UNNAMED = 100
 """Posts may bring any subjects of their own. Past this many, those not in the settings count as `OTHER`."""
 
+_AGES = "live", "backlog"
+
 
 class SubjectCounter(Collector):
     """Counts each post toward the subjects that it is evidence for.
@@ -32,42 +35,30 @@ class SubjectCounter(Collector):
     """
 
     def __init__(self, named: Iterable[str], live_seconds: float) -> None:
-        self._labels = {name: printable(name) for name in named}
-        self._room = len(self._labels) + MOST_UNNAMED
         self._live_seconds = live_seconds
-        self._sentiments: Counter[tuple[str, str, str]] = Counter()
-        self._emotions: Counter[tuple[str, str]] = Counter()
+        self._places = _Places(named)
+        # For each set of names that a head has had, its counts by subject, age and name.
+        self._sentiments: dict[tuple[str, ...], Longs] = {}
+        self._emotions: dict[tuple[str, ...], Longs] = {}
 
     def count(self, scored: ScoredPosts) -> None:
-        if not any(scored.evidence):
+        evidence, posts, scores, heads = scored.evidence, scored.posts, scored.scores, scored.model.heads
+        if not any(evidence):
             return
-        rows = np.array(list(compress(range(len(scored.evidence)), scored.evidence)))
-        if not len(rows := rows[scored.scores.ok[rows]]):
-            return
-        heads, places, since = scored.model.heads, rows.tolist(), time.time() - self._live_seconds
-        evidence, posts = scored.evidence, scored.posts
-        groups: dict[tuple[str, ...], int] = {}
-        group_of = np.array([groups.setdefault(evidence[row], len(groups)) for row in places])
-        # However many subjects a batch has, the loops below see only those with a label of their own.
-        labelled: dict[tuple[str, ...], int] = {}
-        merged = [labelled.setdefault(tuple(map(self._label, names)), len(labelled)) for names in groups]
-        groups, group_of = labelled, np.array(merged)[group_of]
-        if heads.sentiments:
-            late = np.array([posts[row].time for row in places]) < since
-            strongest = scored.scores.polarity[rows].argmax(axis=1)
-            tallies = _tally(group_of * 2 + late, strongest, 2 * len(groups), len(heads.sentiments))
-            for subjects, *both in zip(groups, tallies[::2], tallies[1::2], strict=True):
-                for label in subjects:
-                    for age, tally in zip(("live", "backlog"), both, strict=True):
-                        for sentiment, number in zip(heads.sentiments, tally, strict=True):
-                            self._sentiments[label, sentiment, age] += number
-        if heads.emotions:
-            strongest = scored.scores.emotions[rows].argmax(axis=1)
-            tallies = _tally(group_of, strongest, len(groups), len(heads.emotions))
-            for subjects, tally in zip(groups, tallies, strict=True):
-                for label in subjects:
-                    for emotion, number in zip(heads.emotions, tally, strict=True):
-                        self._emotions[label, emotion] += number
+        rows = np.repeat(np.arange(len(evidence)), np.fromiter(map(len, evidence), np.intp, len(evidence)))
+        places = np.fromiter(map(self._places.__getitem__, chain.from_iterable(evidence)), np.intp, len(rows))
+        late = np.array([posts[row].time for row in rows.tolist()]) < time.time() - self._live_seconds
+        cells, ok = places * len(_AGES) + late, scores.ok[rows]
+        for counts, names, shares in (
+            (self._sentiments, tuple(heads.sentiments), scores.polarity),
+            (self._emotions, tuple(heads.emotions), scores.emotions),
+        ):
+            if names:
+                shape = self._places.room, len(_AGES), len(names)
+                tally = np.bincount(
+                    (cells * len(names) + shares[rows].argmax(axis=1))[ok], minlength=prod(shape)
+                )
+                counts[names] = tally.reshape(shape) + counts.get(names, 0)
 
     def collect(self) -> Iterator[Metric]:
         sentiments = CounterMetricFamily(
@@ -80,15 +71,33 @@ class SubjectCounter(Collector):
             "Posts on a subject by their strongest emotion.",
             labels=["subject", "emotion"],
         )
-        for family, counts in ((sentiments, self._sentiments.items()), (emotions, self._emotions.items())):
-            for labels, count in counts:
-                family.add_metric(labels, count)
+        for family, counts, labels in ((sentiments, self._sentiments, 3), (emotions, self._emotions, 2)):
+            totals: Counter[tuple[str, ...]] = Counter()
+            for names, table in counts.items():
+                cells = product(self._places.labels, _AGES, names)
+                for (subject, age, name), count in zip(cells, table.ravel().tolist(), strict=False):
+                    totals[(subject, name, age)[:labels]] += count
+            for values, total in totals.items():
+                family.add_metric(values, total)
             yield family
 
-    def _label(self, subject: str) -> str:
-        if subject not in self._labels and len(self._labels) < self._room:
-            self._labels[subject] = printable(subject)
-        return self._labels.get(subject, OTHER)
+
+class _Places(dict[str, int]):
+    """Each subject's place among `labels`."""
+
+    def __init__(self, named: Iterable[str]) -> None:
+        self.labels = {
+            label: place for place, label in enumerate(dict.fromkeys([OTHER, *map(printable, named)]))
+        }
+        self.room = len(self.labels) + MOST_UNNAMED
+
+    def __missing__(self, subject: str) -> int:
+        label = printable(subject)
+        if len(self.labels) < self.room:
+            self.labels.setdefault(label, len(self.labels))
+        if subject in self.labels:
+            self[subject] = self.labels[subject]
+        return self.labels.get(label, 0)
 
 
 def by_subject(settings: Settings) -> Follower[ScoredPosts]:
@@ -100,9 +109,3 @@ def by_subject(settings: Settings) -> Follower[ScoredPosts]:
         counter.count(scored)
 
     return follow
-
-
-def _tally(groups: Longs, choices: Longs, group_count: int, width: int) -> list[list[int]]:
-    """For each group, how often each choice was made."""
-    counts = np.bincount(groups * width + choices, minlength=group_count * width)
-    return list(counts.reshape(group_count, width).tolist())

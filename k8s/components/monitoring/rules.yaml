@@ -53,6 +53,14 @@ spec:
             summary: The {{ $labels.role }} role is over a minute behind, and falling further back.
             runbook: docs/runbook.md#moodwirelaggrowing
 
+        - alert: MoodwireUsersBehind
+          expr: max by (namespace) (moodwire_user_table_delay_seconds) > 120
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Users' results are over two minutes behind their posts and links.
+            runbook: docs/runbook.md#moodwireusersbehind
+
         - alert: MoodwireDeadLetters
           expr: |
             sum by (namespace, role, kafka_topic) (increase(moodwire_dead_letters_total[10m])) >= 10

@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -22,7 +22,7 @@ from moodwire.users.published import Published
 from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.sending import Messages
-from stream_app.roles.users.metrics import Meter
+from stream_app.roles.users.metrics import DELAY, Meter
 from stream_app.roles.users.store import Segments, empty_table, table_topic
 from stream_app.settings.subjects import SUBJECTS
 from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS
@@ -55,6 +55,7 @@ class Keeper:
         self._merge: Iterator[Messages] | None = None
         self._own_results = 0
         self._news = True
+        self._read_up_to = time.time()
         self._thread = ThreadPoolExecutor(1, f"users-{partition}")
 
     async def run(self) -> None:
@@ -66,7 +67,7 @@ class Keeper:
             results.pause(*results.assignment())
             async for batch in _to_end(events):
                 await self._aside(self._recover, batch)
-            with Meter(self._community, counts_table=self._partition == 0) as meter:
+            with Meter(self._community, counts_table=self._partition == 0) as meter, self._showing_delay():
                 while True:
                     due = time.monotonic() + settings[USERS_INTERVAL]
                     if self._owned(self._partition):
@@ -83,6 +84,15 @@ class Keeper:
         self._segments.read(batch)
         if self._table.dropped["cap"] > dropped:
             self._table.release_names()
+
+    @contextmanager
+    def _showing_delay(self) -> Iterator[None]:
+        """The group's lag says nothing of a keeper, which reads apart from it."""
+        DELAY.labels(self._partition).set_function(lambda: time.time() - self._read_up_to)
+        try:
+            yield
+        finally:
+            DELAY.remove(self._partition)
 
     def _be_ready(self, started: float) -> None:
         if not self.ready:
@@ -112,12 +122,14 @@ class Keeper:
         end = events.highwater(source) or 0
         while await events.position(source) < end and before(give_up):
             await self._take(events, until)
+        if await events.position(source) >= (events.highwater(source) or 0):
+            self._read_up_to = time.time()
 
     async def _take(self, events: AIOKafkaConsumer, until: float) -> None:
         # The least wait keeps a rerun that outlasts its interval from starving the reading.
         for batch in (await take(events, (), max(until - time.monotonic(), 0.05)))[0]:
             await self._aside(self._segments.read, batch)
-            self._news = True
+            self._news, self._read_up_to = True, max([self._read_up_to, *batch.timestamps[-1:]])
 
     async def _recall(self, results: AIOKafkaConsumer) -> None:
         """Read what others have published: earlier owners, and any that was frozen and has written on."""

@@ -20,6 +20,9 @@ EVENTS = Gauge("moodwire_user_table_events", "Posts, links, labels and deletions
 SUBJECTS_LEFT_OUT = Gauge(
     "moodwire_user_subjects_left_out", "Subjects that are past the limit on their number."
 )
+DELAY = Gauge(
+    "moodwire_user_table_delay_seconds", "Since the moment up to which the table has read all.", ["partition"]
+)
 DROPPED = Counter(
     "moodwire_user_table_dropped_events", "Events that the window, the cap or an erasure took.", ["cause"]
 )
