@@ -10,9 +10,12 @@ from stream_app.pipelines import post_pipeline
 from stream_app.roles import users
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP
+from stream_app.training.intake import post_followers
+from stream_app.training.swapping import follow_store
 from stream_app.worker.metrics import BatchCounter
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Follower, Role
+from stream_app.worker.subject_metrics import by_subject
 
 POSTS = BatchCounter("moodwire_posts", "Posts that were scored.", "status")
 SENTIMENTS = BatchCounter("moodwire_post_sentiments", "Posts by their sentiment.", "sentiment")
@@ -25,9 +28,10 @@ def build(settings: Settings) -> Role:
     pipeline = post_pipeline(settings, None)
     # The kernels are loaded, or compiled, now: before there is a group or a probe to keep waiting.
     pipeline(Batch([b'{"text": "Warming up, and loving it :)", "subjects": ["any"]}'], [None], [0.0]))
-    MODEL.info({"model": pipeline.model.version})
     role = Role("posts", settings[POSTS_GROUP], settings)
-    followers: list[Follower[ScoredPosts]] = [count, *users.followers(role)]
+    follow_store(role, "posts", pipeline, MODEL)
+    followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *users.followers(role)]
+    followers += post_followers(role)
     role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), pipeline, followers)
     return role
 

@@ -10,8 +10,10 @@ from stream_app.kafka.public import input_topic, result_topic
 from stream_app.qa_pipeline import qa_pipeline
 from stream_app.settings import Settings
 from stream_app.settings.qa import QA_GROUP
+from stream_app.training.intake import pair_followers
+from stream_app.training.swapping import follow_store
 from stream_app.worker.outbox import Outbox
-from stream_app.worker.role import Role
+from stream_app.worker.role import Follower, Role
 
 PAIRS = prometheus.Counter("moodwire_qa_pairs", "Q&A pairs that were labelled.", ["status"])
 SENTIMENTS = prometheus.Counter("moodwire_qa_sentiments", "Answers by their sentiment.", ["sentiment"])
@@ -25,9 +27,10 @@ def build(settings: Settings) -> Role:
     pipeline = qa_pipeline(settings)
     # The kernels are loaded, or compiled, before there is a group or a probe to keep waiting.
     pipeline(Batch([_WARM_UP], [None], [0.0]))
-    MODEL.info({"model": pipeline.model.version})
     role = Role("qa", settings[QA_GROUP], settings)
-    role.transform(input_topic(settings, "qa"), result_topic(settings, "qa"), pipeline, [count])
+    follow_store(role, "qa", pipeline, MODEL)
+    followers: list[Follower[LabelledPairs]] = [count, *pair_followers(role)]
+    role.transform(input_topic(settings, "qa"), result_topic(settings, "qa"), pipeline, followers)
     return role
 
 
