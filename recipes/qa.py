@@ -44,7 +44,7 @@ ANSWERS = {"generated": 0.08, "posts/senti4sd": 1.0, "qa/finegrained": 1.0}
 GENERATED = 20_000
 # The sets have no questions. Were only generated answers to have one, a question would itself be a cue.
 ASKED = 0.3
-MOST_FEATURES = 250_000
+MOST_FEATURES = 350_000
 # On held-out reviews the model says neutral too often. This many times its share tips the close calls.
 NEUTRAL_SHARE = 2.5
 

@@ -5,4 +5,5 @@ SCENES = (
     "stream_app.demo.posts:Mood",
     "stream_app.demo.posts:LatestPosts",
     "stream_app.demo.users:Sides",
+    "stream_app.demo.qa:Answers",
 )

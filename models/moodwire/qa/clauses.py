@@ -16,7 +16,7 @@ from moodwire.qa.chain import START, Codes
 from moodwire.qa.opinions import Opinions
 from moodwire.text.language import EMPTY, OK
 from moodwire.text.lexicon import Cues
-from moodwire.text.scanner import CHARACTER, NUMBER
+from moodwire.text.scanner import CHARACTER, NUMBER, WORD
 from moodwire.text.sentences import without_code
 from moodwire.text.table import Table
 from moodwire.text.tokens import Tokens, combine, tokenize
@@ -57,10 +57,7 @@ class Clauses:
     ) -> "Clauses":
         """`sentences` holds the spans of each answer's sentences, in order."""
         tokens = tokenize([without_code(answer) for answer in answers])
-        statuses = vocabulary.language.statuses(tokens, vocabulary.find(tokens))
-        # A bare number is no post, but it is an answer: "How many ports?" "4".
-        counted = tokens.texts()[tokens.kinds == NUMBER]
-        statuses[counted[statuses[counted] == EMPTY]] = OK
+        statuses = _statuses(tokens, vocabulary)
         sentences = [spans or [(0, 0)] for spans in sentences]
         spans = np.fromiter(chain.from_iterable(chain.from_iterable(sentences)), np.int64).reshape(-1, 2)
         owners = np.repeat(np.arange(len(answers)), [len(spans) for spans in sentences])
@@ -121,6 +118,16 @@ def place(answers: Ints | Longs, code_points: Ints | Longs) -> Longs:
     return (answers.astype(np.int64) << 32) + code_points
 
 
+def _statuses(tokens: Tokens, vocabulary: Vocabulary) -> Bytes:
+    """As for posts, but a bare number or letter is an answer ("4", "M") and is in no language ("e.g.")."""
+    is_figure = (tokens.kinds == NUMBER) | ((tokens.kinds == WORD) & (tokens.ends - tokens.starts == 1))
+    kinds = np.where(is_figure, np.uint8(NUMBER), tokens.kinds)
+    statuses = vocabulary.language.statuses(tokens._replace(kinds=kinds), vocabulary.find(tokens))
+    with_figures = tokens.texts()[is_figure]
+    statuses[with_figures[statuses[with_figures] == EMPTY]] = OK
+    return statuses
+
+
 @cache
 def _cutting_words() -> Table:
     words = [tokenize([word]).hashes for word in _CUTTING_WORDS.split()]
@@ -138,7 +145,7 @@ def _inner_links(tokens: Tokens) -> Codes:
     links[1:][(after_pause & unspaced[1:]) | ((words[:-1] == _SEMICOLON) & (tokens.kinds[1:] <= NUMBER))] = (
         PAUSE
     )
-    characters = np.flatnonzero(unspaced[:-1])
+    characters = np.flatnonzero(unspaced[:-1] & (np.diff(tokens.texts()) == 0))
     pairs = _cutting_words().find(combine(tokens.hashes[characters], tokens.hashes[characters + 1]))
     links[words >= _FIRST_TURN] = links[characters[pairs >= _FIRST_TURN]] = TURN
     return links

@@ -3,22 +3,24 @@
 The constants scale each template, which sets how freely its weights move under the one prior.
 """
 
+from functools import cache, cached_property
+
 import numpy as np
 
-from moodwire.kernels import Doubles, Hashes, Ints
+from moodwire.kernels import Bools, Doubles, Hashes, Ints, Longs
 from moodwire.qa.chain import START
 from moodwire.qa.clauses import Clauses
 from moodwire.qa.crf import Bag, Features, Observations, Shares
 from moodwire.text.lexicon import STOPS, Cues
 from moodwire.text.scanner import WORD
 from moodwire.text.table import MISSING, Table
-from moodwire.text.tokens import Spellings, Tokens, combine
+from moodwire.text.tokens import Tokens, combine, tokenize
 
-_BIGRAM, _LETTERS, _NEGATED, _SUMMARY, _VALENCE = 1.3, 0.5, 1.0, 4.0, 3.0
-_QUESTION, _QUESTION_OPENING, _WHOLE_ANSWER, _ECHO, _REPLY, _STANCE = 0.5, 0.8, 0.5, 0.7, 1.1, 4.0
+_BIGRAM, _SKIP_GRAM, _LETTERS, _SUMMARY, _VALENCE = 1.3, 0.6, 0.5, 6.0, 3.0
+_QUESTION, _QUESTION_OPENING, _FIRST_QUESTION, _WHOLE_ANSWER = 0.5, 0.8, 0.7, 0.5
+_ECHO, _REPLY, _STANCE = 0.7, 1.1, 4.0
 # A reply is the first few tokens of an answer, which is where it says yes or no.
 _REPLY_TOKENS, _QUESTION_TOKENS = 5, 24
-_QUESTION_MARK = Spellings.of(["?"]).hashes
 
 
 def clause_features(clauses: Clauses) -> Observations:
@@ -30,13 +32,14 @@ def clause_features(clauses: Clauses) -> Observations:
 
     own = [
         *said.templates("clause", said.texts, said.weights),
+        *_skip_grams(said),
         *_summary(clauses, said),
+        *_first_question(openings, asked),
         *asked.templates("opening", openings[asked.texts], _QUESTION_OPENING * asked.weights),
         *_echoes(clauses, said, asked),
         *_replies(openings, said, asked),
     ]
     context = asked.templates("question", asked.texts, _QUESTION * asked.weights)
-    # With a question to answer, a short answer's clauses finish each other's thoughts.
     answer_of_token = clauses.answer_of_token
     lengths = np.bincount(answer_of_token, minlength=answers).clip(1)
     in_answer = _WHOLE_ANSWER / np.sqrt(lengths)[answer_of_token]
@@ -49,7 +52,8 @@ def clause_features(clauses: Clauses) -> Observations:
 
 def letter_bag(tokens: Tokens, which: Ints, positions: Ints, amounts: Doubles) -> Bag:
     """The character n-grams of the chosen tokens, with a row for each distinct word."""
-    distinct, rows = np.unique(tokens.hashes[which], return_inverse=True)
+    # By spelling, since a stretched word has been given the hash of its plain form.
+    distinct, rows = np.unique(tokens.spellings.hashes()[which], return_inverse=True)
     examples = np.empty(len(distinct), np.int32)
     examples[rows] = which
     bounds, grams = tokens.spellings.grams(examples)
@@ -75,6 +79,17 @@ class _Wording:
         self.weights: Doubles = (1 / np.sqrt(self.lengths.clip(1))).take(self.texts)
         self.bigrams = combine(self.words, followed(self.words, self.texts))
 
+    @cached_property
+    def stops(self) -> Bools:
+        """The tokens that end a sentence or a text."""
+        stops: Bools = self.cues.roles == STOPS
+        stops[self.bounds[1:][self.lengths > 0] - 1] = True
+        return stops
+
+    @cached_property
+    def sentences(self) -> Longs:
+        return np.cumsum(self.stops) - self.stops
+
     def templates(self, name: str, rows: Ints, weights: Doubles) -> list[Features]:
         firsts = self.bounds[:-1][self.lengths > 0]
         negated, rated = np.flatnonzero(self.cues.negated), np.flatnonzero(self.cues.prior)
@@ -83,9 +98,27 @@ class _Wording:
             Features.of(f"{name} word", rows, self.words, weights),
             Features.of(f"{name} bigram", rows, self.bigrams, _BIGRAM * weights),
             Features.of(f"{name} first", rows[firsts], self.words[firsts], _BIGRAM * weights[firsts]),
-            Features.of(f"{name} negated", rows[negated], self.words[negated], _NEGATED * weights[negated]),
+            Features.of(f"{name} negated", rows[negated], self.words[negated], weights[negated]),
             Features.of(f"{name} rating", rows[rated], ratings, _VALENCE * weights[rated]),
         ]
+
+
+def _skip_grams(said: _Wording) -> list[Features]:
+    """Pairs of tokens with one or two between them."""
+    second = followed(followed(said.words, said.texts), said.texts)
+    keys = np.append(combine(said.words, second), combine(said.words, followed(second, said.texts)))
+    return [Features.of("skip-gram", np.tile(said.texts, 2), keys, np.tile(_SKIP_GRAM * said.weights, 2))]
+
+
+def _first_question(openings: Ints, asked: _Wording) -> list[Features]:
+    """Where several things are asked, an answer begins with the first."""
+    first = np.flatnonzero(asked.sentences == asked.sentences[asked.bounds[asked.texts]])
+    answers = asked.texts[first]
+    rows, weights = openings[answers], _FIRST_QUESTION / np.sqrt(np.bincount(answers)[answers])
+    return [
+        Features.of("first question word", rows, asked.words[first], weights),
+        Features.of("first question bigram", rows, asked.bigrams[first], weights),
+    ]
 
 
 def _summary(clauses: Clauses, said: _Wording) -> list[Features]:
@@ -111,8 +144,8 @@ def _summary(clauses: Clauses, said: _Wording) -> list[Features]:
 
 def _echoes(clauses: Clauses, said: _Wording, asked: _Wording) -> list[Features]:
     """The words around those that repeat the question: "not <that>" denies whatever was asked."""
-    in_question = Table(np.unique(combine(asked.texts.astype(np.uint64), asked.words)))
-    echoed = in_question.find(combine(clauses.answer_of_token.astype(np.uint64), said.words)) != MISSING
+    in_question = Table(np.unique(combine(asked.words, asked.texts.astype(np.uint64))))
+    echoed = in_question.find(combine(said.words, clauses.answer_of_token.astype(np.uint64))) != MISSING
     masked = np.where(echoed, np.uint64(1), said.words)
     following = followed(masked, said.texts)
     near = np.flatnonzero(echoed | (following == 1))
@@ -150,13 +183,15 @@ def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
 
 def _leaning(asked: _Wording) -> Doubles:
     """From -1 to 1: whether a yes would be bad news or good. Only what is asked counts, not what is told."""
-    stops = asked.cues.roles == STOPS
-    stops[asked.bounds[1:][asked.lengths > 0] - 1] = True
-    sentences = np.cumsum(stops) - stops
-    is_asked = (asked.words[stops] == _QUESTION_MARK()[0])[sentences]
+    is_asked = (asked.words[asked.stops] == _question_mark())[asked.sentences]
     counts = is_asked | (np.bincount(asked.texts, is_asked, len(asked.lengths)) == 0)[asked.texts]
     valence = np.bincount(asked.texts, asked.cues.valence * counts, len(asked.lengths))
     return np.asarray(np.tanh(1.5 * valence))
+
+
+@cache
+def _question_mark() -> Hashes:
+    return tokenize(["?"]).hashes
 
 
 def _counted(counts: Ints) -> tuple[Ints, Ints]:

@@ -87,19 +87,22 @@ def word_labels(clauses: Clauses, topics: Sequence[Spans]) -> Runs:
 def find_keywords(crf: Crf, clauses: Clauses, subjective: Bools) -> Found:
     """Topics anywhere, and opinion words outside them in the sentences that are `subjective`."""
     states = np.zeros(len(clauses.tokens.hashes), np.int8)
+    lengths = clauses.match_lengths
+    rated = (abs(clauses.cues.prior) >= _WEAKEST_OPINION) & (clauses.tokens.kinds <= EMOTICON)
     if len(crf.keys) and len(states):
         chains = crf.chains(word_features(clauses))
         chains.emissions[:, BEGINS] += _EAGERNESS
         states = chains.best_path()
+        # A single word may be either, but a whole phrase is surely an opinion: "does not work".
+        states[np.repeat(rated & (lengths > 1), lengths)] = OUTSIDE
         # A topic cannot go on from nothing, or from the sentence before.
         states[(states == CONTINUES) & ((np.roll(states, 1) == OUTSIDE) | (chains.links == START))] = BEGINS
     ends = np.flatnonzero(np.append(states, OUTSIDE) != CONTINUES)
     topics = np.flatnonzero(states == BEGINS)
     topic_lasts = ends[np.searchsorted(ends, topics, "right")] - 1
 
-    rated = (abs(clauses.cues.prior) >= _WEAKEST_OPINION) & (clauses.tokens.kinds <= EMOTICON)
     opinions = np.flatnonzero(rated & subjective[clauses.sentence_of_token])
-    opinion_lasts = opinions + clauses.match_lengths[opinions] - 1
+    opinion_lasts = opinions + lengths[opinions] - 1
     in_topics = np.append(0, np.cumsum(states != OUTSIDE))
     apart = in_topics[opinions] == in_topics[opinion_lasts + 1]
 

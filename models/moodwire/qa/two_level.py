@@ -31,7 +31,7 @@ def _shape() -> Shape:
         for table in (within if link == START else within + along)
     ]
     marks = np.array([NEUTRAL, NEUTRAL, NEGATIVE, POSITIVE], np.int8)
-    return Shape(np.array([subjective, 0.8 * shown]), 2 * np.array(transitions), marks)
+    return Shape(np.array([subjective, 0.75 * shown]), 2 * np.array(transitions), marks)
 
 
 SHAPE = _shape()
