@@ -6,4 +6,5 @@ SCENES = (
     "stream_app.demo.posts:LatestPosts",
     "stream_app.demo.users:Sides",
     "stream_app.demo.qa:Answers",
+    "stream_app.demo.slang:Slang",
 )
