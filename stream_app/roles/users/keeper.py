@@ -119,7 +119,8 @@ class Keeper:
         await self._take(events, until)
         while before(until):
             await self._take(events, until)
-        end = events.highwater(source) or 0
+        # What was fetched ahead may date from before the last rerun, so the broker is asked.
+        end = (await _ends(events))[source]
         while await events.position(source) < end and before(give_up):
             await self._take(events, until)
         if await events.position(source) >= (events.highwater(source) or 0):
