@@ -5,6 +5,7 @@ first. Both are imported on first use, since most streams hold plain text alone.
 """
 
 import re
+import threading
 from collections.abc import Mapping
 
 from moodwire.errors import BadRecordError
@@ -23,7 +24,9 @@ _BLOCKS = (
 # HTML's own line ends are mere spaces, so these stand for real ones until spaces are collapsed.
 _LINE, _PARAGRAPH = "\u2028", "\u2029"
 _EDGES = dict.fromkeys(_BLOCKS.split(), _PARAGRAPH) | {"code": "`", "kbd": "`", "td": " ", "th": " "}
-_SPACES = re.compile(r"[ \t\n\r\f\xa0]+")
+_SPACES = re.compile(r"[\t\n\r\f\xa0][ \t\n\r\f\xa0]*| [ \t\n\r\f\xa0]+")
+
+_kept = threading.local()
 
 
 def plain_text(text: str, format: Markup | None) -> str:
@@ -56,12 +59,13 @@ def _markdown_html(markdown: str) -> str:
 def _html_text(html: str) -> str:
     from lxml import etree  # type: ignore[import-untyped]
 
-    words = _Words()
-    parser = etree.HTMLParser(target=words, encoding="utf-8")
-    etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
+    # Making a parser costs more than parsing a post, so each thread keeps one until an error cuts it short.
+    parser = vars(_kept).pop("parser", None) or etree.HTMLParser(target=_Words(), encoding="utf-8")
+    text = etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
+    _kept.parser = parser
     paragraphs = (
         "\n".join(line.strip() for line in paragraph.split(_LINE)).strip()
-        for paragraph in _SPACES.sub(" ", "".join(words.pieces)).split(_PARAGRAPH)
+        for paragraph in _SPACES.sub(" ", text).split(_PARAGRAPH)
     )
     return "\n\n".join(filter(None, paragraphs))
 
@@ -89,5 +93,6 @@ class _Words:
         if self._shown[-1]:
             self.pieces.append(text)
 
-    def close(self) -> None:
-        pass
+    def close(self) -> str:
+        text, self.pieces, self._shown = "".join(self.pieces), [], [True]
+        return text
