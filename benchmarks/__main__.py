@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.figures import DATA
 
-SUITES = ("posts", "worker", "users", "qa")
+SUITES = ("posts", "worker", "users", "qa", "training", "formats")
 
 
 def main() -> None:

@@ -40,13 +40,13 @@ WORDS = {
     "posts/goemotions": 0.3,
     "qa/hu-liu": 0.2,
 }
-ANSWERS = {"generated": 0.08, "posts/senti4sd": 1.0, "qa/finegrained": 1.0}
+ANSWERS = {"generated": 0.035, "posts/senti4sd": 0.35, "qa/finegrained": 1.0}
 GENERATED = 20_000
 # The sets have no questions. Were only generated answers to have one, a question would itself be a cue.
 ASKED = 0.3
 MOST_FEATURES = 350_000
 # On held-out reviews the model says neutral too often. This many times its share tips the close calls.
-NEUTRAL_SHARE = 2.5
+NEUTRAL_SHARE = 3.5
 
 
 def training_sets(data: Path) -> dict[str, list[Label]]:
@@ -111,7 +111,7 @@ def build(sets: dict[str, list[Label]]) -> QAModel:
             return QAModel.fit(labelled, options, base, progress)
 
     words = stage(WORDS, TrainingOptions(variance=1.0, min_count=3), None)
-    model = stage(ANSWERS, TrainingOptions(variance=0.6), words)
+    model = stage(ANSWERS, TrainingOptions(variance=0.6, firmness=1), words)
     shares = model.shares * [NEUTRAL_SHARE, 1, 1, 1]
     # The second stage has counted its texts' words again, so the first one's vocabulary is the truer.
     return replace(

@@ -41,7 +41,7 @@ folds_option = click.option(
 
 def report_typos(set_aside: Mapping[str, int]) -> None:
     for name, posts in list(set_aside.items())[:_TYPOS_SHOWN]:
-        say(f"The emotion {name[:60]!r} was set aside as a likely typo: it has too few posts ({posts:,}).")
+        say(f"The emotion {name!r} was set aside as a likely typo: it has too few posts ({posts:,}).")
     if len(set_aside) > _TYPOS_SHOWN:
         say(f"So were {len(set_aside) - _TYPOS_SHOWN:,} more.")
 
@@ -71,7 +71,7 @@ def print_comparison(labels: Labelled[M], model: M, against: M, folds: int | Non
                 each.model - each.against,
                 "{:+.3f} to {:+.3f}".format(*each.interval),
             ]
-            for name, each in (("accuracy", figures.accuracy), ("loss", figures.log_loss))
+            for name, each in (("accuracy", figures.accuracy), ("loss", figures.loss))
         ]
         title = f"{head}, on {figures.labels:,} labels: {ours} {words[figures.verdict]} {comparison.against}"
         print_table(title, ["", "model", "against", "difference", "95% interval"], rows)

@@ -7,7 +7,11 @@ from msgspec.structs import astuple
 
 from moodwire.messages.qa import QALabel
 from moodwire.messages.reading import latest
-from moodwire.qa.evaluation import Levels
+from moodwire.qa.evaluation import Levels, QAEvaluation
+from moodwire.qa.model import QAModel
+from moodwire.qa.training import Labelled
+from moodwire.training.qa import LabelledPairs
+from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table
@@ -20,26 +24,44 @@ _SCORES = "precision", "recall", "F1", "labels"
 @click.command("qa")
 @files_argument
 @model_option
+@against_option
+@folds_option
 @json_option
 @with_settings()
-def command(files: tuple[str, ...], model: Path | None, as_json: bool, settings: Settings) -> None:
+def command(
+    files: tuple[str, ...],
+    model: Path | None,
+    against: Path | None,
+    folds: int | None,
+    as_json: bool,
+    settings: Settings,
+) -> None:
     """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
     announce_compiling()
     inputs, chosen = Inputs(files), qa_pipeline(settings, model).model
-    evaluation = chosen.evaluate(entry.record for entry in latest(inputs.entries(QALabel)) if entry.record)
+    labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
+    labelled = LabelledPairs([Labelled.of(label) for label in labels])
+    if against or folds:
+        print_comparison(labelled, chosen, QAModel.load(against) if against else chosen, folds, as_json)
+    else:
+        report_trained_on(labelled, chosen)
+        _print_evaluation(chosen.evaluate(labels), as_json)
+    inputs.finish()
+
+
+def _print_evaluation(evaluation: QAEvaluation, as_json: bool) -> None:
     if as_json:
         print_json(evaluation)
     else:
         for name, levels in {"whole answers": evaluation.answers, "sentences": evaluation.sentences}.items():
             if levels:
-                _print_levels(f"{name}, by {chosen.version}", levels)
+                _print_levels(f"{name}, by {evaluation.model}", levels)
         if evaluation.keywords:
             print_table(
-                f"keywords, by {chosen.version}",
+                f"keywords, by {evaluation.model}",
                 ["", *_SCORES],
                 [["exact spans", *astuple(evaluation.keywords)]],
             )
-    inputs.finish()
 
 
 def _print_levels(title: str, levels: Levels) -> None:

@@ -66,7 +66,7 @@ class ModelStore:
         return msgspec.json.decode(self._latest, type=Catalogue)
 
     async def change(self, edit: Callable[[Catalogue], T]) -> T:
-        """Apply an edit to the newest catalogue. It may be called more than once, and is void if it raises."""
+        """Apply an edit to the newest catalogue. It may be called again, and is void if it raises."""
         catalogue = await self.read()
         while True:
             outcome, key = edit(catalogue), uuid.uuid4().hex.encode()

@@ -92,7 +92,7 @@ def adapted(
     logits = problem.design.times(base)
     offset = logits @ mixing
     # Labels that never use a class would unteach it, so they are taken as a choice among the others.
-    used = problem.shares.any(axis=0)
+    used = np.asarray(problem.shares.any(axis=0))
     if partial := 1 < used.sum() < len(used):
         offset[:, ~used] = _NOT_ON_OFFER + offset[:, used].min(axis=1, keepdims=True)
     design, spread = _beside(problem.design, logits), _with_room(problem.spread, base.shape[1])
@@ -170,10 +170,11 @@ def _beside(design: Sparse, dense: Floats) -> Sparse:
 
 
 def _with_room(spread: Sparse, more: int) -> Sparse:
+    """The logits say as little of any one word as the first tone does, so their room goes with its."""
     added = np.arange(more, dtype=np.int32)
     return Sparse(
         np.concatenate([spread.bounds, spread.bounds[-1] + 1 + added]),
         np.concatenate([spread.columns, spread.width + added]),
-        np.concatenate([spread.values, np.full(more, _LOGIT_ROOM, np.float32)]),
+        np.concatenate([spread.values, np.full(more, _LOGIT_ROOM * spread.values[0], np.float32)]),
         spread.width + more,
     )

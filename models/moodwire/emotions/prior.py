@@ -69,7 +69,7 @@ def spread(
     grams = word_grams(features, vocabulary, words)
     uses: Floats = np.bincount(design.columns, minlength=features.width).astype(np.float32)
     uses += np.bincount(grams.columns, uses[grams.rows()], features.width)
-    texts = design.height
+    texts: float = design.height
     if past:
         texts, uses = texts + past.texts, uses + past.uses
     room = np.log(np.e + texts / (uses + 1)) / _USUAL_RARITY

@@ -33,6 +33,9 @@ from moodwire.topics.model import TopicModel
 _MOST_NEW_KEYS, _MORE_TOPICS = 150_000, 16
 # An emotion is a likely typo if it has fewer posts than this, or than this share of those with emotions.
 _FEWEST_POSTS, _LEAST_SHARE = 5, 0.001
+_SHOWN = 60
+# Past this share of labels in a new language, tones and topics stay: too few would speak for the old one.
+_FOREIGN = 0.7
 
 
 class Part(NamedTuple):
@@ -68,10 +71,10 @@ def with_settled_emotions(examples: Examples, known: Sequence[str]) -> tuple[Exa
     votes = examples.emotions
     posts = dict(zip(votes.names, np.count_nonzero(votes.shares, axis=0).tolist(), strict=True))
     labelled = len(votes.labelled())
-    least = max(min(_FEWEST_POSTS, labelled / 5), _LEAST_SHARE * labelled)
+    least = max(min(_FEWEST_POSTS, labelled / 5), 2, _LEAST_SHARE * labelled)
     usual = [name for name, count in posts.items() if count and count >= least]
     names = known if set(usual) <= set(known) else usual
-    set_aside = {name: count for name, count in posts.items() if count and name not in names}
+    set_aside = {name[:_SHOWN]: count for name, count in posts.items() if count and name not in names}
     return replace(examples, emotions=votes.over(names)), set_aside
 
 
@@ -167,8 +170,11 @@ class Draft:
         """The examples' features, the matrix from coefficients to weights, and which features are new."""
         features, vocabulary, _ = self.layout
         design, past = features.of(self.reading), adapting.past_of(_layout(self.base), self.layout)
-        novel = (past.uses == 0) & (np.arange(features.width) >= features.first_word)
-        return design, prior.spread(features, vocabulary, self.reading, design, past), novel
+        spread = prior.spread(features, vocabulary, self.reading, design, past)
+        wordy = np.arange(features.width) >= features.first_word
+        if np.mean(~self.base.predict(self.examples.texts[:: len(self.examples) // 1000 + 1]).ok) > _FOREIGN:
+            spread = spread._replace(values=spread.values * wordy[spread.columns])
+        return design, spread, wordy & (past.uses == 0)
 
     def _weights_of(self, model: PostModel) -> Floats:
         return adapting.laid_out(model.heads, _layout(model), self.layout)

@@ -27,6 +27,16 @@ class Examples(NamedTuple):
     weights: Doubles
 
 
+class Firmness(NamedTuple):
+    """How many times more firmly the prior holds each of a feature's two weights.
+
+    Transitions go with the first weight of the features that the base knows.
+    """
+
+    known: tuple[float, float]
+    new: tuple[float, float]
+
+
 class _Matrix(NamedTuple):
     """A bag with its keys looked up."""
 
@@ -45,7 +55,14 @@ class Objective:
     that feature keeps to one side of the labels, as in naive Bayes.
     """
 
-    def __init__(self, examples: Examples, base: Crf, variance: float, min_count: int = 1) -> None:
+    def __init__(
+        self,
+        examples: Examples,
+        base: Crf,
+        variance: float,
+        min_count: int = 1,
+        firmness: Firmness | None = None,
+    ) -> None:
         self._examples, self._base, self._split = examples, base, len(base.transitions)
         bags, positions = examples.observed.bags, len(examples.weights)
         found = [_tally(features, bag, base, min_count) for bag in bags for features in bag.templates]
@@ -59,6 +76,9 @@ class Objective:
         rarity = (1 + np.log(positions / counts).clip(0)) / (1 + np.log(positions))
         spreads = rarity[:, None] * (_EVEN_SPREAD + _SPREAD_BY_ODDS * abs(self._log_odds()))
         self._precisions = self._for_point(1.0, 1 / (variance * spreads**2))
+        if firmness:
+            by_weight = np.where(self._base_rows[:, None] == MISSING, firmness.new, firmness.known)
+            self._precisions *= self._for_point(firmness.known[0], by_weight)
         squares = self._by_feature(np.ones((positions, 2)), power=2)
         self.curvatures = self._precisions + _CURVATURE * self._for_point(4.0 * positions, squares)
         """A rough diagonal of the Hessian, by which a trainer can size its steps."""

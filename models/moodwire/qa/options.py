@@ -23,6 +23,10 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
             description="Of the Gaussian prior. By default 2.5, or 1 around a base. Less keeps nearer to it."
         ),
     ] = None
+    firmness: Annotated[
+        float,
+        Meta(ge=1, le=1e6, description="How many times more firmly it holds what a base knows already."),
+    ] = 10.0
     min_count: Annotated[
         int, Meta(ge=1, description="How often a new feature must occur to get a weight.")
     ] = 2

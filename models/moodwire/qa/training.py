@@ -14,15 +14,16 @@ from moodwire.qa.clauses import Clauses, Spans
 from moodwire.qa.crf import Crf
 from moodwire.qa.features import clause_features
 from moodwire.qa.keywords import word_features, word_labels
-from moodwire.qa.objective import Examples, Objective
+from moodwire.qa.objective import Examples, Firmness, Objective
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import TrainingOptions
 from moodwire.qa.trainers import by_lbfgs, by_swarm
-from moodwire.qa.two_level import MIXED
+from moodwire.qa.two_level import MIXED, NEUTRAL
 from moodwire.text.sentences import sentence_spans
 from moodwire.text.vocabulary import Vocabulary
 
 _KEYWORD_VARIANCE = 1.3
+_FIXED = 1e5
 
 
 class Labelled(NamedTuple):
@@ -109,9 +110,12 @@ def label_shares(examples: Examples) -> Doubles:
 
 
 def fit_sentiment(examples: Examples, base: Crf, options: TrainingOptions, progress: Progress) -> Crf:
-    objective = Objective(
-        examples, base, options.prior_variance(adapting=len(base.keys) > 0), options.min_count
-    )
+    adapting = len(base.keys) > 0
+    # Labels that never say neutral would unteach it, so they may move polarity alone.
+    subjectivity = 1.0 if NEUTRAL in examples.runs.wanted else _FIXED
+    firmness = Firmness((options.firmness * subjectivity, options.firmness), (subjectivity, 1.0))
+    variance = options.prior_variance(adapting)
+    objective = Objective(examples, base, variance, options.min_count, firmness if adapting else None)
     point = objective.centre
     if "lbfgs" in options.trainer:
         point = by_lbfgs(objective, partial(progress, "sentiment"))

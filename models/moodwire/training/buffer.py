@@ -11,7 +11,7 @@ from moodwire.training.rows import Row, Sort
 MOST_BYTES = 48 * 2**20
 """Of the texts of one sort. It bounds a training's memory, however long they are."""
 
-_MOST_MARKS = 100_000
+_MOST_MARKS, _MOST_ANNOTATORS = 100_000, 1_000
 _TAKES_BACK: dict[Sort, tuple[Sort, ...]] = {"deleted posts": ("posts", "sample"), "deleted qa": ("qa",)}
 _TAKEN_BACK_BY = {sort: mark for mark, sorts in _TAKES_BACK.items() for sort in sorts}
 
@@ -83,6 +83,8 @@ class Buffer:
         self.stale.discard(new.key)
         self.sizes[row.sort] += 1
         self._bytes[row.sort] += len(row.content)
+        if len(ours := ids[row.id]) > _MOST_ANNOTATORS:
+            self.evicted[row.sort] += self._drop(row.sort, row.id, lambda other: other is ours[0].row)
 
     def _is_taken_back(self, row: Row) -> bool:
         if row.sort not in _TAKEN_BACK_BY:

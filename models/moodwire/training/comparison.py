@@ -92,7 +92,7 @@ class HeadComparison(msgspec.Struct, frozen=True):
 
     labels: int
     accuracy: Difference
-    log_loss: Difference
+    loss: Difference
     verdict: Literal["better", "worse", "unclear"]
 
     @classmethod

@@ -1,0 +1,16 @@
+"""Adapting, the gate, stable topics, the cost of a retraining, and serving through one."""
+
+from collections.abc import Iterator
+
+from benchmarks.figures import Figure
+from benchmarks.training import quality, service
+
+
+def run() -> Iterator[Figure]:
+    yield from quality.curve()
+    yield from quality.gate()
+    yield from quality.topics()
+    yield from quality.languages()
+    yield from quality.suggestions()
+    yield from service.cost()
+    yield from service.swap()
