@@ -3,7 +3,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: install demo test lint format bench starter
+.PHONY: install demo test lint format bench chaos soak scaling image-check monitoring starter
 
 install: .venv/installed
 
@@ -31,6 +31,18 @@ format: install
 # `make bench ONLY="posts worker"` runs just those suites.
 bench: install
 	DATA=$(DATA) $(BIN)/python -m benchmarks $(ONLY)
+
+# These three take about 25, 30 and 5 minutes. `make chaos OPTIONS=--help` says how to change that.
+chaos soak scaling: install
+	$(BIN)/python -m benchmarks.$@ $(OPTIONS)
+
+# Runs the Docker image's install steps and entry point, with no Docker engine.
+image-check: install
+	$(BIN)/python -m benchmarks.image
+
+# Rewrites the dashboards, and the rules as Kubernetes takes them.
+monitoring: install
+	$(BIN)/python -m monitoring
 
 starter: install
 	$(BIN)/python -m recipes.posts $(DATA)

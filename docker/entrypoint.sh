@@ -11,6 +11,6 @@ export NUMBA_CPU_NAME
 if [ -z "${NUMBA_CACHE_DIR:-}" ]; then
     export NUMBA_CACHE_DIR="${TMPDIR:-/tmp}/kernels"
     mkdir -p "$NUMBA_CACHE_DIR"
-    cp -R "$here/kernels/." "$NUMBA_CACHE_DIR"
+    cp -R --no-preserve=mode "$here/kernels/." "$NUMBA_CACHE_DIR"
 fi
 exec "$@"

@@ -1,0 +1,138 @@
+"""The faults. Each does its harm, and returns when that has been undone."""
+
+import shutil
+import signal
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from random import Random
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
+from benchmarks.chaos.fleet import PATIENCE_SECONDS, Fleet, Pod
+from moodwire.errors import MoodwireError
+from stream_app.kafka.public import RESULTS, result_topic
+from stream_app.kafka.topics import KafkaTopic
+from stream_app.settings.kafka import SESSION_TIMEOUT_MS
+
+WORKERS = 2
+
+
+class Faults:
+    def __init__(self, fleet: Fleet, draw: Random) -> None:
+        self._fleet, self._draw = fleet, draw
+        self.takeovers: list[float] = []
+        """Seconds from each kill until the survivors had committed on all partitions."""
+        self.drains: list[float] = []
+        """Seconds from each SIGTERM until the worker had left."""
+
+    def plan(self, count: int) -> Iterator[Callable[[], None]]:
+        """Rounds of one fault of each kind, each round in an order of its own."""
+        kinds = [
+            self.kill_a_worker,
+            self.freeze_a_worker,
+            self.add_and_remove_a_worker,
+            self.wipe_a_workers_disk,
+            self.lose_a_broker,
+            self.restart_all_brokers,
+            self.refuse_results,
+        ]
+        for start in range(0, count, len(kinds)):
+            yield from self._draw.sample(kinds, len(kinds))[: count - start]
+
+    def kill_a_worker(self) -> None:
+        pod, killed_at = self._take_a_pod(), time.monotonic()
+        pod.kill()
+        time.sleep(0.5)  # A commit of its own may still be on its way.
+        self._fleet.wait_until_moving()
+        self.takeovers.append(time.monotonic() - killed_at)
+        self._fleet.add()
+
+    def freeze_a_worker(self) -> None:
+        """Until its session has ended, and the others have gone past what it holds."""
+        process = self._draw.choice(self._fleet.pods).worker.process
+        process.send_signal(signal.SIGSTOP)
+        self._fleet.pause(self._fleet.settings[SESSION_TIMEOUT_MS] / 1000)
+        self._fleet.wait_until_moving()
+        process.send_signal(signal.SIGCONT)
+
+    def add_and_remove_a_worker(self) -> None:
+        """A rolling update: the oldest gets SIGTERM once the new one is ready."""
+        self._fleet.add()
+        self._fleet.wait_until_ready()
+        pod, asked_at = self._fleet.pods.pop(0), time.monotonic()
+        try:
+            pod.worker.process.terminate()
+            if pod.worker.process.wait(PATIENCE_SECONDS):
+                raise MoodwireError(f"a worker did not leave cleanly: {pod.worker.log[-2000:]}")
+            self.drains.append(time.monotonic() - asked_at)
+        finally:
+            pod.kill()
+
+    def wipe_a_workers_disk(self) -> None:
+        """First under it, and then it is killed and started again at once, on nothing."""
+        pod = self._draw.choice(self._fleet.pods)
+        shutil.rmtree(pod.disk, ignore_errors=True)
+        self._fleet.pause(self._draw.uniform(0, 1))
+        pod.kill()
+        shutil.rmtree(pod.disk, ignore_errors=True)
+        pod.start()
+
+    def lose_a_broker(self) -> None:
+        """The work must go on with two."""
+        broker = self._draw.choice(self._fleet.brokers)
+        broker.kill()
+        self._fleet.wait_until_moving()
+        broker.start()
+        broker.wait_until_serving()
+        self._wait_until_in_sync()
+
+    def restart_all_brokers(self) -> None:
+        for broker in self._fleet.brokers:
+            broker.kill()
+        self._fleet.pause(self._draw.uniform(0, 5))
+        for broker in self._fleet.brokers:
+            broker.start()
+        for broker in self._fleet.brokers:
+            broker.wait_until_serving()
+        self._wait_until_in_sync()
+
+    def refuse_results(self) -> None:
+        """The brokers refuse one kind of result, for its timestamps, until a worker has given up on them."""
+        topic = result_topic(self._fleet.settings, self._draw.choice(list(RESULTS)))
+        exits = self._fleet.exits.total()
+        with self._configured(topic, {"message.timestamp.before.max.ms": "0"}):
+            self._fleet.wait(
+                lambda: (
+                    self._fleet.exits.total() > exits
+                    or any(pod.worker.process.poll() is not None for pod in self._fleet.pods)
+                ),
+                "a worker to stop",
+            )
+
+    def _take_a_pod(self) -> Pod:
+        return self._fleet.pods.pop(self._draw.randrange(len(self._fleet.pods)))
+
+    @contextmanager
+    def _configured(self, topic: KafkaTopic, changes: Mapping[str, str]) -> Iterator[None]:
+        def alter(config: Mapping[str, str]) -> None:
+            async def ask(admin: AIOKafkaAdminClient) -> bool:
+                resource = ConfigResource(ConfigResourceType.TOPIC, topic.name, config)
+                [answer] = await admin.alter_configs([resource])
+                return not any(code for code, *_ in answer.resources)
+
+            self._fleet.wait(lambda: self._fleet.ask(ask), f"a change to {topic.name}")
+
+        alter({**topic.config, **changes})
+        yield
+        alter(topic.config)
+
+    def _wait_until_in_sync(self) -> None:
+        async def in_sync(admin: AIOKafkaAdminClient) -> bool:
+            partitions = [each for topic in await admin.describe_topics() for each in topic["partitions"]]
+            return bool(partitions) and all(
+                len(each["isr"]) == len(self._fleet.brokers) for each in partitions
+            )
+
+        self._fleet.wait(lambda: self._fleet.ask(in_sync), "all replicas to be in sync")

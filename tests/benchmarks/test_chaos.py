@@ -1,0 +1,23 @@
+from benchmarks.chaos.checker import Comparison, compare, users_that_differ
+from benchmarks.chaos.run import Plan, run
+
+
+def test_the_checker_sees_what_is_lost_invented_overwritten_or_repeated():
+    expected = [(b"a", b"1"), (b"b", b"1"), (b"a", None), (b"c", b"1")]
+    assert compare(expected, expected) == Comparison(4, missing=0, unexpected=0, stale=0, duplicates=0)
+    found = [(b"a", b"1"), (b"a", None), (b"a", b"1"), (b"c", b"1"), (b"d", b"1")]
+    assert compare(expected, found) == Comparison(4, missing=1, unexpected=1, stale=1, duplicates=1)
+
+
+def test_users_may_differ_by_the_margin_and_no_more():
+    expected = {("s", "sure"): 0.9, ("s", "borderline"): 0.61, ("s", "unknown"): 0.5}
+    assert users_that_differ(expected, {("s", "sure"): 0.89}) == 0
+    assert users_that_differ(expected, {("s", "sure"): 0.87}) == 1
+    assert users_that_differ(expected, {("s", "unknown"): 0.7, ("s", "stranger"): 0.1}) == 3
+
+
+def test_nothing_is_lost_or_wrong_after_one_fault_of_each_kind():
+    plan = Plan(faults=7, messages=0, rate=500, users=300, session_timeout_ms=3000, retrain_interval=30)
+    figures = list(run(plan, print))
+    # Times are for `make chaos` to judge, since a busy machine stretches them.
+    assert [str(figure) for figure in figures if figure.missed and figure.unit != "s"] == []
