@@ -3,11 +3,11 @@
 import csv
 import gzip
 import io
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -62,9 +62,7 @@ def _score(path: Path, lines: int, *options: str) -> tuple[float, float]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout
         assert process.stderr
-        printed = sum(
-            block.count(b"\n") for block in iter(lambda: os.read(process.stdout.fileno(), 2**20), b"")
-        )  # type: ignore[union-attr]
+        printed = sum(block.count(b"\n") for block in iter(partial(process.stdout.read, 2**20), b""))
         report = process.stderr.read()
     if process.returncode or printed != lines:
         raise RuntimeError(f"{path.name} gave {printed:,} results of {lines:,}: {report[-500:]!r}")

@@ -17,7 +17,7 @@ from moodwire.qa.pipeline import QAPipeline
 from moodwire.sources.definition import Source
 from moodwire.sources.translator import Translator
 
-_ROUNDS = 5
+_ROUNDS, _TWEET = 5, 140
 
 
 def run() -> Iterator[Figure]:
@@ -50,6 +50,9 @@ def long_texts(what: str, pipeline: Pipeline, field: str) -> Iterator[Figure]:
             whole = (text * (MAX_TEXT_LENGTH // len(text) + 1))[:MAX_TEXT_LENGTH]
             seconds = _seconds(pipeline, [orjson.dumps({field: whole, "format": format})])
             yield Figure(f"  100,000 characters of {name}", seconds / MAX_TEXT_LENGTH / usual, "x", at_most=1)
+            parts = [whole[at : at + _TWEET] for at in range(0, MAX_TEXT_LENGTH, _TWEET)]
+            cut = _seconds(pipeline, [orjson.dumps({field: part, "format": format}) for part in parts])
+            yield Figure(f"    against the same, cut into texts of {_TWEET}", seconds / cut, "x")
 
 
 def _long_texts(tweets: list[str]) -> dict[str, dict[str, str]]:

@@ -4,22 +4,31 @@ Each is set beside native messages that hold the same records, padded to the sam
 is ignored: the source's own message, less the text.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import msgspec
 import orjson
 
 from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.formats.shapes import SHAPES, Said
 from benchmarks.tweets import distinct_texts
-from moodwire.messages.batch import Batch, Pipeline
+from moodwire.messages.batch import Batch
+from moodwire.messages.links import Link
+from moodwire.messages.reading import Reader
 from moodwire.posts.model import PostModel
 from moodwire.posts.pipeline import PostPipeline
 from moodwire.qa.model import QAModel
 from moodwire.qa.pipeline import QAPipeline
 from moodwire.sources.definition import Kind, Source
 from moodwire.sources.translator import Translator
+from moodwire.users.events import link_events
+from moodwire.users.posts import scored_events
+
+Step = Callable[[Batch], int]
+"""A role's work on a batch, which gives the number of records that it used."""
+Work = Sequence[tuple[Step, Sequence[bytes]]]
 
 _POSTS, _BATCH, _ROUNDS = 10_000, 1000, 7
 _MAPPING = Source(
@@ -39,32 +48,40 @@ def run() -> Iterator[Figure]:
     posts: list[Said] = []
     for number, text in enumerate(distinct_texts(_POSTS), 1):
         # One in four starts a thread, and the others reply to it.
-        posts.append(
-            Said(
-                number,
-                number * 7919 % 5000 + 1,
-                text,
-                posts[(number - 1) // 4 * 4] if (number - 1) % 4 else None,
-            )
-        )
-    pipeline = PostPipeline(PostModel.starter())
-    yield from _translated("a mapping of four fields", _MAPPING, "posts", _review, posts, pipeline)
-    for name, shape in SHAPES.items():
-        source = Source(format=name)  # type: ignore[arg-type]
-        yield from _translated(f"{name}, posts", source, "posts", shape.write, posts, pipeline)
+        parent = posts[(number - 1) // 4 * 4] if (number - 1) % 4 else None
+        posts.append(Said(number, number * 7919 % 5000 + 1, text, parent))
+    score, label, read_links = PostPipeline(PostModel.starter()), QAPipeline(QAModel.starter()), Reader(Link)
+
+    def posts_role(batch: Batch) -> int:
+        scored_events(scored := score(batch))
+        return len(scored.values)
+
+    def users_role(batch: Batch) -> int:
+        link_events(links := read_links(batch)[0])
+        return len(links)
+
+    yield from _translated("a mapping of four fields", _MAPPING, {"posts": posts_role}, _review, posts)
+    for name, (write, *_) in SHAPES.items():
+        source = msgspec.convert({"format": name}, Source)
+        yield from _translated(f"{name}, posts", source, {"posts": posts_role}, write, posts)
+        both: dict[Kind, Step] = {"posts": posts_role, "links": users_role}
+        yield from _translated(f"{name}, posts and links", source, both, write, posts)
         if source.gives("qa"):
-            answers = QAPipeline(QAModel.starter())
-            yield from _translated(f"{name}, Q&A", source, "qa", shape.write, posts[: _POSTS // 5], answers)
+            qa_role: dict[Kind, Step] = {"qa": lambda batch: len(label(batch).values)}
+            yield from _translated(f"{name}, Q&A", source, qa_role, write, posts[: _POSTS // 5])
     bare = [
         {"id": str(said.id), "user": str(said.user), "time": said.time, "text": said.text} for said in posts
     ]
-    framed = [b"\0\0\0\0\7" + orjson.dumps(post) for post in bare]
-    yield from _compared(
-        "a Schema Registry's frame", pipeline, framed, pipeline, list(map(orjson.dumps, bare))
-    )
-    wrapped = [orjson.dumps({"schema": _CONNECT_SCHEMA, "payload": post}) for post in bare]
-    padded = [orjson.dumps(post | {"padding": _CONNECT_SCHEMA}) for post in bare]
-    yield from _compared("Kafka Connect's envelope", pipeline, wrapped, pipeline, padded)
+    framings = {
+        "a Schema Registry's frame": ([b"\0\0\0\0\7" + orjson.dumps(post) for post in bare], {}),
+        "Kafka Connect's envelope": (
+            [orjson.dumps({"schema": _CONNECT_SCHEMA, "payload": post}) for post in bare],
+            {"padding": _CONNECT_SCHEMA},
+        ),
+    }
+    for what, (framed, padding) in framings.items():
+        padded = [orjson.dumps(post | padding) for post in bare]
+        yield from _compared(what, [(posts_role, framed)], [(posts_role, padded)])
 
 
 def _review(said: Said) -> dict[str, Any]:
@@ -76,40 +93,43 @@ def _review(said: Said) -> dict[str, Any]:
 
 
 def _translated(
-    what: str,
-    source: Source,
-    kind: Kind,
-    write: Callable[[Said], Any],
-    posts: Sequence[Said],
-    pipeline: Pipeline,
+    what: str, source: Source, steps: Mapping[Kind, Step], write: Callable[[Said], Any], posts: Sequence[Said]
 ) -> Iterator[Figure]:
+    """Each step stands for a role, which reads all of the source's messages for its own kind of record."""
     values = [orjson.dumps(write(said)) for said in posts]
-    native = Translator(source, kind)(_batch(values))
-    padded = [
-        orjson.dumps(orjson.loads(value or b"") | {"padding": write(posts[origin]._replace(text=""))})
-        for value, origin in zip(native.values, native.origins, strict=True)
-    ]
-    translate = Translator(source, kind)
-    yield from _compared(what, lambda batch: pipeline(translate(batch)), values, pipeline, padded)
+    shaped, plain = [], []
+    for kind, step in steps.items():
+        translate = Translator(source, kind)
+        native = translate(_batch(values))
+        padded = [
+            orjson.dumps(orjson.loads(value or b"") | {"padding": write(posts[origin]._replace(text=""))})
+            for value, origin in zip(native.values, native.origins, strict=True)
+        ]
+        shaped.append((partial(_after, translate, step), values))
+        plain.append((step, padded))
+    yield from _compared(what, shaped, plain)
 
 
-def _compared(
-    what: str, ours: Pipeline, values: Sequence[bytes], native: Pipeline, padded: Sequence[bytes]
-) -> Iterator[Figure]:
+def _after(translate: Translator, step: Step, batch: Batch) -> int:
+    return step(translate(batch))
+
+
+def _compared(what: str, shaped: Work, plain: Work) -> Iterator[Figure]:
     """The two take turns, and each is given its best round."""
 
-    def work(pipeline: Pipeline, messages: Sequence[bytes]) -> None:
-        results = [pipeline(_batch(messages[at : at + _BATCH])) for at in range(0, len(messages), _BATCH)]
-        if sum(len(each.values) for each in results) != len(padded):
-            raise RuntimeError(f"{what}: not every record has a result")
+    def do(work: Work) -> None:
+        for (step, messages), (_, records) in zip(work, plain, strict=True):
+            starts = range(0, len(messages), _BATCH)
+            if sum(step(_batch(messages[at : at + _BATCH])) for at in starts) != len(records):
+                raise RuntimeError(f"{what}: not every record was used")
 
-    rounds = [
-        (cpu_seconds(partial(work, ours, values)), cpu_seconds(partial(work, native, padded)))
-        for _ in range(_ROUNDS)
-    ]
-    shaped, plain = map(min, zip(*rounds, strict=True))
-    yield Figure(f"{what} ({sum(map(len, values)) // len(values)} bytes)", len(padded) / shaped, "per CPU-s")
-    yield Figure("  less than native messages of that size", 100 * (1 - plain / shaped), "%", at_most=30)
+    rounds = [(cpu_seconds(partial(do, shaped)), cpu_seconds(partial(do, plain))) for _ in range(_ROUNDS)]
+    ours, native = map(min, zip(*rounds, strict=True))
+    values = shaped[0][1]
+    yield Figure(
+        f"{what} ({sum(map(len, values)) // len(values)} bytes)", len(values) / ours, "messages/CPU-s"
+    )
+    yield Figure("  less than native messages of that size", 100 * (1 - native / ours), "%", at_most=30)
 
 
 def _batch(values: Sequence[bytes]) -> Batch:

@@ -44,7 +44,9 @@ def _id(cell: str) -> str | None:
         raise BadRecordError(
             "a spreadsheet has rounded this number; format the column as text, and export it again"
         )
-    return _word(cell)
+    # pandas writes the integers of a column that has gaps as 12.0.
+    word = _word(cell)
+    return word[:-2] if word and word.endswith(".0") and word[:-2].isdecimal() else word
 
 
 def _time(cell: str) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AsyncExitStack
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from stream_app.kafka.connection import connected, new_consumer
 from stream_app.kafka.reading import Fetched, take
@@ -50,7 +50,7 @@ class Lookout:
                 await self._read(behind, starts, batch, partitions)
                 break
             except KafkaError as error:
-                if not error.retriable:
+                if not (error.retriable or isinstance(error, KafkaTimeoutError)):
                     raise
                 await asyncio.sleep(_RETRY_SECONDS)
         self._followed = set(self._owned)

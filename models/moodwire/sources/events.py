@@ -4,7 +4,7 @@ Values are passed on as they came, and checked by whatever reads the native mess
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -80,7 +80,7 @@ Found = Sequence[Event | Refused | msgspec.Raw]
 """An item's events, and after them the items that it holds, as a page of an API does."""
 
 
-class Tie(NamedTuple):
+class Tie(msgspec.Struct, gc=False):
     """Whom a post is addressed to: a user, or else the author of a parent post."""
 
     type: str
@@ -91,13 +91,16 @@ class Tie(NamedTuple):
 def links_of(post: Written, ties: Iterable[Tie] = (), edited: bool = False) -> list[Event]:
     """A post's links, one for each user. An edit or a deletion takes back those that it no longer has."""
     events: list[Event] = []
-    named = [post.user]
-    for type, target, parent in () if post.deleted or post.user is None else ties:
-        if target not in named if target is not None else parent is not None:
+    user = post.user
+    named = [user]
+    for tie in ties if user is not None and not post.deleted else ():
+        target = tie.target
+        if target not in named if target is not None else tie.parent is not None:
             named.append(target)
-            id = f"{post.id}#{len(events) + 1}"
-            events.append(Linked(id, None, post.time, post.updated, None, post.user, target, type, parent))
-            if len(events) == LINKS_OF_A_POST:
+            id = f"{post.id}#{len(named) - 1}"
+            parent = tie.parent if target is None else None
+            events.append(Linked(id, None, post.time, post.updated, None, user, target, tie.type, parent))
+            if len(named) > LINKS_OF_A_POST:
                 break
     if edited or post.deleted:
         unused = range(len(events) + 1, LINKS_OF_A_POST + 1)

@@ -4,7 +4,7 @@ import html
 import math
 import sys
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moodwire.messages.fields import MAX_TEXT_LENGTH, unix_seconds
 from moodwire.sources.events import Answered, Linked, Parent
@@ -34,19 +34,22 @@ class Join:
         self.window, self.memory = window, memory
         self.size = self.evicted = 0
         # Under each parent's id: when it came, its version, its author or its question, and its size.
-        self._parents: OrderedDict[str, tuple[float, float, str | None, int]] = OrderedDict()
-        self._waiting: OrderedDict[str, Waiting] = OrderedDict()
+        self._parents: OrderedDict[str, tuple[float, float, Any, int]] = OrderedDict()
+        self.waiting: OrderedDict[str, Waiting] = OrderedDict()
         self._children: dict[str, dict[str, None]] = {}
 
     def learn(self, parent: Parent, timestamp: float) -> None:
         """Note a parent, unless a later version of it is known. Of a deleted one nothing is kept."""
         version = timestamp if parent.updated is None else unix_seconds(parent.updated)
-        content = parent.user if parent.question is None else parent.question[:_QUESTION_LENGTH]
+        content, size = parent.user, _PARENT_BYTES + len(parent.id)
+        if parent.question is not None:
+            content = parent.question[:_QUESTION_LENGTH]
+        if type(content) is str:
+            size += content.__sizeof__()
         if known := self._parents.get(parent.id):
             if known[1] > version:
                 return
             self.size -= self._parents.pop(parent.id)[3]
-        size = _PARENT_BYTES + len(parent.id) + sys.getsizeof(content)
         self._parents[parent.id] = timestamp, version, content, size
         self.size += size
 
@@ -68,13 +71,13 @@ class Join:
         self.drop(child.id)
         text = child.answer if isinstance(child, Answered) else child.source
         size = _CHILD_BYTES + len(child.id) + len(child.parent) + sys.getsizeof(text) + len(original or b"")
-        self._waiting[child.id] = Waiting(child, timestamp, original, size)
+        self.waiting[child.id] = Waiting(child, timestamp, original, size)
         self._children.setdefault(child.parent, {})[child.id] = None
         self.size += size
 
     def drop(self, id: str) -> Waiting | None:
         """Stop holding a child, such as one that was deleted or has a newer version."""
-        if waiting := self._waiting.pop(id, None):
+        if waiting := self.waiting.pop(id, None):
             siblings = self._children[waiting.child.parent]
             del siblings[id]
             if not siblings:
@@ -91,9 +94,9 @@ class Join:
 
     def trim(self, now: float) -> None:
         """Forget the oldest, until all that is left is within the window and the memory."""
-        while self._parents or self._waiting:
+        while self._parents or self.waiting:
             parent_came = next(iter(self._parents.values()))[0] if self._parents else math.inf
-            child_came = next(iter(self._waiting.values())).timestamp if self._waiting else math.inf
+            child_came = next(iter(self.waiting.values())).timestamp if self.waiting else math.inf
             if min(parent_came, child_came) >= now - self.window:
                 if self.size <= self.memory:
                     return
@@ -101,4 +104,4 @@ class Join:
             if parent_came <= child_came:
                 self.size -= self._parents.popitem(last=False)[1][3]
             else:
-                self.drop(next(iter(self._waiting)))
+                self.drop(next(iter(self.waiting)))

@@ -103,7 +103,8 @@ class FieldMapping:
             post.id = hashed_id((post.user, post.time, post.text))
         ties = [Tie("reply", reply_to, parent), *(Tie("mention", user) for user in _listed(mentions) or ())]
         links = links_of(post, ties, edited=post.updated not in (None, post.time))
-        return [Parent(post.id, post.user), *links] if self._fields.get("parent") else links
+        author = post.user if type(post.user) in (str, int) else None
+        return [Parent(post.id, author), *links] if self._fields.get("parent") else links
 
     def overlay(self, post: Written, item: Item) -> None:
         """Replace the fields of a preset's post that the mapping names, where the item has them."""

@@ -1,10 +1,10 @@
 """The one step in front of the pipelines: a source's batch in, native messages of one kind out."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 import msgspec
@@ -19,7 +19,6 @@ from moodwire.sources.definition import LINKING_FIELDS, PRESETS, Kind, Source
 from moodwire.sources.events import (
     EVENTS,
     Answered,
-    Event,
     Found,
     Item,
     Linked,
@@ -34,6 +33,7 @@ from moodwire.sources.mapping import FieldMapping
 MAX_DEPTH = 50
 """Of items within items, such as a thread's replies. Each level reads what is below it once more."""
 
+_TOO_DEEP = f"the items are nested past the limit of {MAX_DEPTH} levels"
 _ID_FIELDS = ("id", "user", "source", "target", "parent")
 
 # An event or a refusal; the place of its message; its timestamp; and its item, if fields are to be kept.
@@ -66,7 +66,11 @@ class Translator:
         self._kind, self._prefix, self._originals = kind, source.id_prefix, originals
         self._read = _reader(source, kind)
         self._links_posts = kind == "links" and source.gives("posts") and "links" not in source.fields
-        self._id_fields = [name for name in _ID_FIELDS if name in EVENTS[kind].__struct_fields__]
+        named = _ID_FIELDS if source.id_prefix else ("id", "parent")
+        self._id_fields = {
+            event: [name for name in named if name in event.__struct_fields__]
+            for event in (EVENTS[kind], Parent)
+        }
         self._encode = msgspec.json.Encoder().encode
         self._whole = False
 
@@ -76,7 +80,7 @@ class Translator:
             rows = self._joined(rows, self.join)
             self.join.trim(min(batch.timestamps, default=0.0))
         events, origins, timestamps, originals = zip(*rows, strict=True) if rows else repeat((), 4)
-        values = list(map(self._native, events, originals))
+        values = self._natives(events, originals)
         return Translated(values, [None] * len(values), timestamps, origins, skipped)
 
     def survey(self, batch: Batch) -> None:
@@ -99,31 +103,34 @@ class Translator:
 
     def _rows(self, batch: Batch) -> tuple[list[_Row], int]:
         rows: list[_Row] = []
-        skipped = 0
-        for place, (given, timestamp) in enumerate(zip(batch.values, batch.timestamps, strict=True)):
-            before = len(rows)
-            self._gather(unwrapped(given), batch.keys[place], place, timestamp, rows, 0)
-            skipped += len(rows) == before
+        skipped = self._gather(zip(map(unwrapped, batch.values), count(), batch.timestamps), batch, rows, 0)
         return rows, skipped
 
     def _gather(
-        self, item: Item | None, key: bytes | None, place: int, timestamp: float, rows: list[_Row], depth: int
-    ) -> None:
-        try:
-            found = self._read(item) if item and len(item) <= MAX_MESSAGE_BYTES else self._unusual(item, key)
-            if self._prefix or self.join:
-                self._name(found)
-        except (ValueError, RecursionError) as error:
-            found = _items_or_refusal(item, error)
-        original = bytes(item) if self._originals and item else None
-        for event in found:
-            if type(event) is not Raw:
-                rows.append((event, place, timestamp, original))
-            elif depth < MAX_DEPTH:
-                self._gather(event, None, place, timestamp, rows, depth + 1)
-            else:
-                too_deep = Refused(f"the items are nested past the limit of {MAX_DEPTH} levels")
-                rows.append((too_deep, place, timestamp, None))
+        self, items: Iterable[tuple[Item | None, int, float]], batch: Batch, rows: list[_Row], depth: int
+    ) -> int:
+        """Add the rows of items, each with its message's place and timestamp. Count those that have none."""
+        read, names, skipped = self._read, self._prefix or self.join, 0
+        for item, place, timestamp in items:
+            try:
+                if item and len(item) <= MAX_MESSAGE_BYTES:
+                    found = read(item)
+                else:
+                    found = self._unusual(item, batch.keys[place])
+                if names:
+                    self._name(found)
+            except (ValueError, RecursionError) as error:
+                found = _items_or_refusal(item, error)
+            before, original = len(rows), bytes(item) if self._originals and item else None
+            for event in found:
+                if type(event) is not Raw:
+                    rows.append((event, place, timestamp, original))
+                elif depth < MAX_DEPTH:
+                    self._gather([(event, place, timestamp)], batch, rows, depth + 1)
+                else:
+                    rows.append((Refused(_TOO_DEEP), place, timestamp, None))
+            skipped += len(rows) == before
+        return skipped
 
     def _unusual(self, item: Item | None, key: bytes | None) -> Found:
         if item is not None:
@@ -134,14 +141,17 @@ class Translator:
 
     def _name(self, found: Found) -> None:
         """Make each id a string, with the source's prefix."""
+        prefix, fields_of = self._prefix, self._id_fields.get
         for event in found:
-            for field in self._id_fields:
-                given = getattr(event, field, None)
-                if given is None or given == "":
-                    continue
-                if type(given) is not str and type(given) is not int:
+            for field in fields_of(type(event), ()):  # type: ignore[arg-type]
+                given = getattr(event, field)
+                if type(given) is str:
+                    if prefix and given:
+                        setattr(event, field, prefix + given)
+                elif type(given) is int:
+                    setattr(event, field, prefix + id_text(given))
+                elif given is not None:
                     raise BadRecordError(f"{field}: neither a string nor an integer")
-                setattr(event, field, self._prefix + (given if type(given) is str else id_text(given)))
 
     def _learn(self, rows: list[_Row], join: Join) -> None:
         for at, (event, place, timestamp, _) in enumerate(rows):
@@ -158,31 +168,34 @@ class Translator:
         for row in rows:
             event, place, timestamp, original = row
             if type(event) is Parent:
-                joined += [
-                    (each.child, place, each.timestamp, each.original) for each in join.release(event.id)
-                ]
+                for child, came, its_original, _ in join.release(event.id):
+                    if not _leads_nowhere(child):
+                        joined.append((child, place, came, its_original))
                 continue
             if type(event) is not Refused:
-                join.drop(event.id)
-                if _is_child(event):
+                if event.id in join.waiting:
+                    join.drop(event.id)
+                if event.parent is not None and _is_child(event):
                     if not join.complete(event) and not self._whole:
                         join.hold(event, timestamp, original)
-                    if type(event) is Linked and event.target is None:
+                    if _leads_nowhere(event):
                         continue
             joined.append(row)
-        return [row for row in joined if not _leads_nowhere(row[0])]
+        return joined
 
-    def _native(self, event: Event | Refused, original: bytes | None) -> bytes:
-        if isinstance(event, bytes):
-            return event
-        try:
-            value = self._encode(event)
-        except RecursionError as error:
-            return Refused(cause_of(error))
-        if original:
-            value = Translation(value)
-            value.original = original
-        return value
+    def _natives(self, events: Sequence[Any], originals: Sequence[bytes | None]) -> list[bytes]:
+        encode = self._encode
+        values = []
+        for event, original in zip(events, originals, strict=True):
+            try:
+                value = event if type(event) is Refused else encode(event)
+            except RecursionError as error:
+                value = Refused(cause_of(error))
+            if original and value:
+                value = Translation(value)
+                value.original = original
+            values.append(value)
+        return values
 
 
 def _is_child(event: Linked | Answered) -> bool:
@@ -190,9 +203,9 @@ def _is_child(event: Linked | Answered) -> bool:
     return missing is None and event.parent is not None and not event.deleted
 
 
-def _leads_nowhere(event: object) -> bool:
-    """Whether it is a link to a parent that turned out to have no author."""
-    return type(event) is Linked and _is_child(event)
+def _leads_nowhere(child: Linked | Answered) -> bool:
+    """Whether it is a link whose parent has not come, or has no author."""
+    return type(child) is Linked and child.target is None
 
 
 def _items_or_refusal(item: Item | None, error: Exception) -> Found:

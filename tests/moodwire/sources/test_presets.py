@@ -229,3 +229,8 @@ def test_private_messages_and_events_that_are_none_of_ours_are_skipped(stream, n
     for kind in ("posts", "links"):
         read = stream(kind, format=name).feed(message)
         assert (read.entries, read.refusals, read.skipped) == ([], [], 1)
+
+
+def test_a_discourse_post_that_is_recovered_outranks_its_deletion(stream):
+    posts = stream("posts", format="discourse").feed(DELETIONS["discourse"])
+    assert list(posts.feed({"event": "post_recovered"} | shapes.discourse(REPLY)).posts) == ["11"]

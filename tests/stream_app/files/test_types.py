@@ -142,6 +142,7 @@ def test_a_file_that_cannot_be_read_says_why(content, problem):
 
 def test_cells_are_read_as_their_fields_need():
     content = "When,Body,subjects,deleted,user,format\n01/02/2024,<b>Hi</b>,acme; zed,FALSE,NULL,HTML\n"
+    assert read("id,text\n12.0,Hi")[0][0].id == "12"
     records, _ = read(content, fields={"text": "body", "time": "when"}, time_format="%d/%m/%Y")
     assert records == [
         Post(id=records[0].id, time="2024-02-01T00:00:00", text="Hi", subjects=("acme", "zed"))

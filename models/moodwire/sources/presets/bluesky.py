@@ -90,6 +90,8 @@ def read(kind: Kind, item: Item) -> Found:
         return [Written(id, user, post.created_at, updated, None, post.text)]
     record: Any = _decode_record(commit.record)
     if collection == _POST:
+        if not (record.reply or record.facets or record.embed) and commit.operation == "create":
+            return ()
         return links_of(
             Written(id, user, record.created_at, updated), _ties(record), commit.operation == "update"
         )

@@ -13,6 +13,7 @@ from moodwire.errors import BadRecordError
 from moodwire.messages.fields import Text
 from moodwire.sources.definition import Kind
 from moodwire.sources.events import (
+    ON_ARRIVAL,
     Answered,
     Found,
     Item,
@@ -72,7 +73,7 @@ _decode_names = msgspec.json.Decoder(dict[str, Raw]).decode
 def read(kind: Kind, item: Item) -> Found:
     message = _decode(item)
     if message.post or message.post_number:
-        return _posted(kind, message.post or message, message.event == "post_destroyed")
+        return _posted(kind, message.post or message, message.event)
     if message.latest_posts is not None:
         return message.latest_posts
     if message.post_stream:
@@ -94,18 +95,19 @@ def _is_public(post: _Message) -> bool:
     return post.post_type == _REGULAR and post.topic_archetype != "private_message"
 
 
-def _posted(kind: Kind, given: _Message, destroyed: bool) -> Found:
+def _posted(kind: Kind, given: _Message, event: str | None) -> Found:
     if given.id is None or given.topic_id is None or given.post_number is None:
         raise BadRecordError("a post needs its id, topic_id and post_number")
     if not _is_public(given):
         return ()
     # Replies name their parent by its number in the topic, and not by its id.
     topic, is_question = given.topic_id, given.post_number == 1
-    if destroyed or given.deleted_at or given.user_deleted:
+    if event == "post_destroyed" or given.deleted_at or given.user_deleted:
         if kind == "qa" and is_question:
             return [Parent(f"{topic}/1", deleted=True)]
         return deletion(kind, given.id, given.deleted_at)
-    post = Written(given.id, given.username, given.created_at, given.updated_at, None, given.cooked, "html")
+    updated = ON_ARRIVAL if event == "post_recovered" else given.updated_at
+    post = Written(given.id, given.username, given.created_at, updated, None, given.cooked, "html")
     if kind == "links":
         parent = None if is_question else f"{topic}/{given.reply_to_post_number or 1}"
         ties = [Tie("reply", given.reply_to_user and given.reply_to_user.username, parent)]
@@ -118,7 +120,7 @@ def _posted(kind: Kind, given: _Message, destroyed: bool) -> Found:
     if kind == "posts":
         return [post]
     if is_question:
-        return [asked(f"{topic}/1", post.text, "html", post.updated)]
+        return [asked(f"{topic}/1", post.text, "html", None if event == "post_recovered" else updated)]
     return [
         Answered(post.id, post.user, post.time, post.updated, None, None, post.text, "html", f"{topic}/1")
     ]

@@ -3,6 +3,7 @@
 A user is an `author_id`. An edit is a new post with an id of its own, which takes back the earlier ones.
 """
 
+from operator import attrgetter
 from xml.sax.saxutils import unescape
 
 import msgspec
@@ -74,6 +75,7 @@ class _Post(msgspec.Struct, gc=False):
 
 _TYPES = {"replied_to": "reply", "retweeted": "repost", "quoted": "mention"}
 
+_type_of = attrgetter("type")
 _decode = msgspec.json.Decoder(_Post).decode
 
 
@@ -85,7 +87,7 @@ def read(kind: Kind, item: Item) -> Found:
             raise BadRecordError("not a post or an event of X's API v2")
         data = message
     found: Found = data if isinstance(data, list) else _events(kind, data)
-    if kind == "links" and message.includes:
+    if kind == "links" and message.includes and message.includes.tweets:
         return [*(Parent(post.id, post.author_id) for post in message.includes.tweets), *found]
     return found
 
@@ -95,24 +97,23 @@ def _events(kind: Kind, given: _Post) -> list[Event]:
         return _complied(kind, given)
     if given.id is None:
         raise BadRecordError("id is missing")
-    text = (given.note_tweet and given.note_tweet.text) or given.text
-    post = Written(
-        given.id, given.author_id, given.created_at, None, None, unescape(text) if "&" in text else text
-    )
+    post = Written(given.id, given.author_id, given.created_at)
     history, references = given.edit_history_tweet_ids, given.referenced_tweets
     events = _superseded(kind, history, given.id, given.created_at) if len(history) > 1 else []
     # A repost's text, and the mentions in it, are another's words.
-    reposts = bool(references) and any(each.type == "retweeted" for each in references)
+    reposts = "retweeted" in map(_type_of, references)
     if kind == "posts":
+        text = (given.note_tweet and given.note_tweet.text) or given.text
+        post.text = unescape(text) if "&" in text else text
         return events if reposts else [*events, post]
     ties = [Tie("reply", given.in_reply_to_user_id)]
     for each in references:
         if each.type in _TYPES and not (each.type == "replied_to" and given.in_reply_to_user_id):
             ties.append(Tie(_TYPES[each.type], each.author_id, each.id))
     mentions = given.entities.mentions if given.entities else ()
-    if not reposts:
+    if mentions and not reposts:
         ties += [Tie("mention", user.id) for user in mentions]
-    elif mentions and mentions[0].id and text.startswith("RT @"):
+    elif mentions and mentions[0].id and given.text.startswith("RT @"):
         ties = [Tie("repost", mentions[0].id)]
     return [*events, Parent(post.id, post.user), *links_of(post, ties)]
 
