@@ -80,6 +80,7 @@ def swap() -> Iterator[Figure]:
         seconds = bench.latencies("live.posts", "live.post-sentiment", posts, RATE)
         retraining.join()
     asked, promoted, served = (moment - started for moment in moments)
+    afterwards = seconds[min(int((served + 1) * RATE), len(seconds) - 1) :]
     during = seconds[int(asked * RATE) : int((served + 1) * RATE)]
     yield Figure(f"At {RATE:,} posts a second: posts with no result", int(np.isinf(seconds).sum()), at_most=0)
     yield Figure("  from the request until the last swap", served - asked, "s", at_most=MEASURED_SECONDS - 2)
@@ -88,6 +89,9 @@ def swap() -> Iterator[Figure]:
         1000 * np.quantile(during, 0.99, method="higher"),
         "ms",
         at_most=100,
+    )
+    yield Figure(
+        "    and afterwards, for comparison", 1000 * np.quantile(afterwards, 0.99, method="higher"), "ms"
     )
     yield Figure("  from the promotion until both workers serve it", served - promoted, "s", at_most=10)
 

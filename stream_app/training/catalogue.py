@@ -123,10 +123,20 @@ class Shelf(msgspec.Struct):
     def roll_back(self) -> None:
         if not (version := self.find(self.serving)):
             raise MoodwireError("the workers' own model is serving, and there is none before it")
-        if version.replaced != DEFAULT and not self.find(version.replaced):
-            raise MoodwireError(f"{version.replaced}, which came before {version.name}, has been pruned")
         self.pin(version.replaced)
         version.rolled_back = True
+
+    def prune(self, kept: int) -> None:
+        """Hourly refreshes of topics must not push out the way back from the last change to the scores."""
+        line = self.fallbacks()
+        changed = next((place for place, each in enumerate(line) if each.origin != "refreshed"), 0)
+        wanted = [*self.versions[-kept:], *line[:2], *line[changed : changed + 2]]
+        names = {name for each in wanted for name in (each.name, each.base)}
+        for gone in [each for each in self.versions if each.name not in names]:
+            self.versions.remove(gone)
+            for each in self.versions:
+                if each.replaced == gone.name:
+                    each.replaced = DEFAULT if gone.replaced == each.name else gone.replaced
 
     def _serve(self, name: str) -> None:
         self.serving = name
@@ -152,12 +162,12 @@ class Catalogue(msgspec.Struct):
         shelf = self.shelf(kind)
         same = shelf.find(version.name)
         version.replaced = same.replaced if same and same.name == shelf.serving else shelf.serving
-        versions = [*(each for each in shelf.versions if each is not same), version]
-        before, shelf.versions = shelf.versions, versions
+        before, shelf.versions = (
+            shelf.versions,
+            [*(each for each in shelf.versions if each is not same), version],
+        )
         if not shelf.pinned:
             shelf.serving = version.name
-        wanted = [*versions[-kept:], *shelf.fallbacks()[:2]]
-        names = {name for each in wanted for name in (each.name, each.base)}
-        shelf.versions = [each for each in versions if each.name in names]
+        shelf.prune(kept)
         self.litter = [each for each in self.litter if each.parcel != version.parcel]
         self.litter += [Litter(each.parcel, 0) for each in before if each not in shelf.versions]

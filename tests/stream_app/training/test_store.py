@@ -9,10 +9,10 @@ from stream_app.training.child import Task, train_in_child
 from stream_app.training.store import DamagedModelError, connect_store
 
 
-def add(catalogue, name, base=DEFAULT, kept=2):
+def add(catalogue, name, base=DEFAULT, kept=2, origin="promoted"):
     parcel = Parcel(name, 1, "", 0)
     catalogue.litter.append(Litter(parcel, 1e12))
-    catalogue.add("posts", Version(name, "promoted", 0, base, parcel), kept)
+    catalogue.add("posts", Version(name, origin, 0, base, parcel), kept)
     return catalogue.shelf("posts")
 
 
@@ -28,6 +28,14 @@ def test_pruning_spares_the_pinned_the_previous_and_their_bases():
     assert [each.parcel.id for each in catalogue.litter] == ["b", "e"]
     shelf.unpin()
     assert (shelf.serving, shelf.base) == ("g", "g")
+
+
+def test_refreshes_leave_the_way_back_from_the_last_promotion():
+    catalogue = Catalogue()
+    for name in "abcdefgh":
+        shelf = add(catalogue, name, origin="promoted" if name in "ac" else "refreshed")
+    assert [version.name for version in shelf.fallbacks()] == ["h", "g", "c", "b"]
+    assert shelf.find("b").replaced == DEFAULT
 
 
 def test_rollbacks_go_ever_further_back_and_unpinning_does_not_undo_them():
