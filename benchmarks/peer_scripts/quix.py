@@ -2,7 +2,9 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from quixstreams import Application  # type: ignore[import-not-found]
 
@@ -13,6 +15,10 @@ def main(address: str, source: str, sink: str, model: str, folder: str = "") -> 
     score = (
         vader_scorer() if model == "vader" else fasttext_scorer(Path(folder), emotions=model == "fasttext")
     )
+    serve(address, source, sink, score)
+
+
+def serve(address: str, source: str, sink: str, score: Callable[[Any], Any]) -> None:
     app = Application(
         address,
         consumer_group=sink,

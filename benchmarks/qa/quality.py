@@ -1,0 +1,124 @@
+"""Quality on the test parts, of models trained on the training parts and of the starter."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+import orjson
+
+from benchmarks.figures import DATA, Figure, dataset
+from benchmarks.qa.rivals import RIVALS, Items, Rival
+from moodwire.measures import Classification, classification
+from moodwire.messages.qa import LEANINGS, QALabel, QAResult
+from moodwire.qa.chain import ANY
+from moodwire.qa.evaluation import QAEvaluation
+from moodwire.qa.model import QAModel
+from moodwire.qa.training import Labelled, sentiment_examples
+
+# The least accuracy and macro-F1.
+TARGETS = {
+    "finegrained": (None, 0.56),
+    "hu-liu": (None, 0.66),
+    "qasc-shoe": (0.82, 0.68),
+    "qasc-electronic": (0.83, 0.71),
+}
+STRENGTHS = 1.0, 5.0
+
+
+def run() -> Iterator[Figure]:
+    yield from starter()
+    for name in TARGETS:
+        yield from own_training(name)
+    for name in TARGETS:
+        yield from rivals(name)
+        yield from swarms(name)
+
+
+def starter() -> Iterator[Figure]:
+    model, reviews = QAModel.starter(), dataset("qa/finegrained.test")
+    yield Figure("The starter on finegrained", _sentiment(model.evaluate(reviews)).macro_f1, "macro-F1", 0.60)
+    yield Figure("  with its own sentences, matched by overlap", _by_overlap(model, reviews), "macro-F1")
+    posts = [post | {"answer": post["text"]} for post in dataset("posts/senti4sd.test")]
+    yield Figure("The starter on senti4sd", _sentiment(model.evaluate(posts)).macro_f1, "macro-F1", 0.80)
+    if (file := DATA.parent / "cases/qa.jsonl").exists():
+        cases = [orjson.loads(line) for line in file.read_bytes().splitlines()]
+        right = sum(
+            r.sentiment == case["sentiment"] for r, case in zip(model.score(cases), cases, strict=True)
+        )
+        yield Figure("The starter on the hard cases", right, f"of {len(cases)}", at_least=10)
+
+
+def own_training(name: str) -> Iterator[Figure]:
+    evaluation = trained(name).evaluate(dataset(f"qa/{name}.test"))
+    yield from _figures(f"{name}: the two-level CRF, by L-BFGS", _sentiment(evaluation), *TARGETS[name])
+    if evaluation.keywords:
+        yield Figure(f"{name}: keywords, exact spans", evaluation.keywords.f1, "F1", at_least=0.40)
+
+
+def swarms(name: str) -> Iterator[Figure]:
+    for trainer in ("swarm", "lbfgs+swarm"):
+        model = QAModel.train(dataset(f"qa/{name}.train"), trainer=trainer)
+        yield from _figures(f"{name}: by {trainer}", _sentiment(model.evaluate(dataset(f"qa/{name}.test"))))
+
+
+def rivals(name: str) -> Iterator[Figure]:
+    train, test = items(name, "train"), items(name, "test")
+    for title, rival in RIVALS.items():
+        answers = rival(train, test, _best_strength(rival, train))
+        yield from _figures(f"{name}: {title}", classification(LEANINGS, test.labels, answers))
+
+
+@cache
+def trained(name: str) -> QAModel:
+    return QAModel.train(dataset(f"qa/{name}.train"))
+
+
+def labelled(name: str, part: str) -> list[Labelled]:
+    return [Labelled.of(msgspec.convert(label, QALabel)) for label in dataset(f"qa/{name}.{part}")]
+
+
+def items(name: str, part: str) -> Items:
+    model, labels = trained(name), labelled(name, part)
+    examples = sentiment_examples(labels, model.vocabulary, model.opinions)
+    assert examples is not None
+    return Items.of(
+        examples, model.sentiment.keys, [label.overall for label in labels if label.overall != ANY]
+    )
+
+
+def _best_strength(rival: Rival, train: Items) -> float:
+    """Each rival's regularisation is chosen on a quarter of the training part."""
+    rest, held = train.take(train.chains % 4 > 0), train.take(train.chains % 4 == 0)
+    return max(
+        STRENGTHS,
+        key=lambda strength: classification(LEANINGS, held.labels, rival(rest, held, strength)).macro_f1,
+    )
+
+
+def _sentiment(evaluation: QAEvaluation) -> Classification:
+    levels = evaluation.answers or evaluation.sentences
+    assert levels is not None
+    return levels.sentiment
+
+
+def _figures(
+    title: str, scores: Classification, accuracy: float | None = None, macro_f1: float | None = None
+) -> Iterator[Figure]:
+    yield Figure(title, scores.macro_f1, "macro-F1", at_least=macro_f1)
+    yield Figure("", scores.accuracy, "accuracy", at_least=accuracy)
+
+
+def _by_overlap(model: QAModel, labels: list[dict[str, Any]]) -> float:
+    def said(result: QAResult, start: int, end: int) -> int:
+        overlaps = [min(end, sentence.end) - max(start, sentence.start) for sentence in result.sentences]
+        return LEANINGS.index(result.sentences[np.argmax(overlaps)].sentiment) if overlaps else -1
+
+    pairs = [
+        (LEANINGS.index(span["sentiment"]), said(result, span["start"], span["end"]))
+        for label, result in zip(labels, model.score(labels), strict=True)
+        for span in label["sentences"]
+        if span.get("sentiment")
+    ]
+    return classification(LEANINGS, *zip(*pairs, strict=True)).macro_f1
