@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from stream_app.local.broker import local_broker
 from stream_app.local.tether import scratch_folder, tethered
-from stream_app.local.worker import Worker, local_worker
+from stream_app.local.worker import Worker, local_worker, without_settings
 from stream_app.settings import Settings
 from stream_app.settings.worker import DATA_DIR
 
@@ -31,7 +31,8 @@ _WORK = {
 def run(folder: Path) -> Iterator[Figure]:
     image, scratch = folder / "moodwire", folder / "tmp"
     _copy_context(folder / "source")
-    subprocess.run(["sh", folder / "source/docker/install.sh", image], check=True)
+    environment = {name: value for name, value in without_settings().items() if not name.startswith("PYTHON")}
+    subprocess.run(["sh", folder / "source/docker/install.sh", image], env=environment, check=True)
     shutil.rmtree(folder / "source")
     yield Figure(
         "What the image adds to Python's", sum(file.lstat().st_size for file in image.rglob("*")) / 1e6, "MB"
@@ -63,11 +64,14 @@ def run(folder: Path) -> Iterator[Figure]:
         )
         worker.process.terminate()
         yield Figure("Exit status after SIGTERM", abs(worker.process.wait(60)), at_most=0)
-    built, used = ({file.name for file in each.rglob("*.nbc")} for each in (image / "kernels", scratch))
+    built, used = _kernels(image / "kernels"), _kernels(scratch / "kernels")
+    late = sorted(path.name for path in used if used[path] != built.get(path))
     yield Figure("Kernels in the image", len(built), at_least=1)
-    yield Figure(
-        " ".join(["  compiled only when it ran", *sorted(used - built)]), len(used - built), at_most=0
-    )
+    yield Figure(" ".join(["  compiled only when it ran", *late]), len(late), at_most=0)
+
+
+def _kernels(cache: Path) -> dict[Path, bytes]:
+    return {file.relative_to(cache): file.read_bytes() for file in cache.rglob("*.nbc")}
 
 
 def _copy_context(source: Path) -> None:

@@ -1,6 +1,7 @@
 """`make chaos`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -11,11 +12,12 @@ from stream_app.cli.terminal import say
 
 @click.command(context_settings={"show_default": True})
 @click.option("--faults", default=Plan.faults)
+@click.option("--minutes", default=Plan.minutes, help="Begin no fault after this long.")
 @click.option("--messages", default=Plan.messages, help="The least to send.")
 @click.option("--rate", default=Plan.rate, help="Messages a second.")
 @click.option("--session-timeout-ms", default=Plan.session_timeout_ms)
 @click.option("--seed", default=Plan.seed, help="Of the traffic, the order of the faults and their victims.")
-def main(**plan: int) -> None:
+def main(**plan: Any) -> None:
     """Inject faults into a local cluster and its workers, and exit with 1 if anything is lost or wrong."""
     missed = False
     try:

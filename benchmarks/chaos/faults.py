@@ -21,6 +21,7 @@ WORKERS = 2
 
 class Faults:
     def __init__(self, fleet: Fleet, draw: Random) -> None:
+        self.injected = 0
         self._fleet, self._draw = fleet, draw
         self.takeovers: list[float] = []
         """Seconds from each kill until the survivors had committed on all partitions."""
@@ -42,7 +43,8 @@ class Faults:
             yield from self._draw.sample(kinds, len(kinds))[: count - start]
 
     def kill_a_worker(self) -> None:
-        pod, killed_at = self._take_a_pod(), time.monotonic()
+        pod, killed_at = self._choose_a_pod(), time.monotonic()
+        self._fleet.pods.remove(pod)
         pod.kill()
         time.sleep(0.5)  # A commit of its own may still be on its way.
         self._fleet.wait_until_moving()
@@ -51,16 +53,16 @@ class Faults:
 
     def freeze_a_worker(self) -> None:
         """Until its session has ended, and the others have gone past what it holds."""
-        process = self._draw.choice(self._fleet.pods).worker.process
+        process = self._choose_a_pod().worker.process
         process.send_signal(signal.SIGSTOP)
         self._fleet.pause(self._fleet.settings[SESSION_TIMEOUT_MS] / 1000)
         self._fleet.wait_until_moving()
         process.send_signal(signal.SIGCONT)
 
     def add_and_remove_a_worker(self) -> None:
-        """A rolling update: the oldest gets SIGTERM once the new one is ready."""
+        """A rolling update: the oldest gets SIGTERM once the new one serves."""
         self._fleet.add()
-        self._fleet.wait_until_ready()
+        self._fleet.wait_until_serving()
         pod, asked_at = self._fleet.pods.pop(0), time.monotonic()
         try:
             pod.worker.process.terminate()
@@ -72,7 +74,7 @@ class Faults:
 
     def wipe_a_workers_disk(self) -> None:
         """First under it, and then it is killed and started again at once, on nothing."""
-        pod = self._draw.choice(self._fleet.pods)
+        pod = self._choose_a_pod()
         shutil.rmtree(pod.disk, ignore_errors=True)
         self._fleet.pause(self._draw.uniform(0, 1))
         pod.kill()
@@ -111,8 +113,10 @@ class Faults:
                 "a worker to stop",
             )
 
-    def _take_a_pod(self) -> Pod:
-        return self._fleet.pods.pop(self._draw.randrange(len(self._fleet.pods)))
+    def _choose_a_pod(self) -> Pod:
+        """Once another is there to take over."""
+        self._fleet.wait_until_serving()
+        return self._draw.choice(self._fleet.pods)
 
     @contextmanager
     def _configured(self, topic: KafkaTopic, changes: Mapping[str, str]) -> Iterator[None]:

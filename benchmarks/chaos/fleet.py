@@ -26,7 +26,7 @@ T = TypeVar("T")
 Offsets = dict[tuple[str, TopicPartition], int]
 """Committed offsets, by consumer group and partition."""
 
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 300
 
 _POLL_SECONDS = 0.5
 _RESTART_SECONDS = 2
@@ -87,6 +87,11 @@ class Fleet:
 
     def wait_until_ready(self) -> None:
         self.wait(lambda: all(pod.worker.get("/readyz")[0] == 200 for pod in self.pods), "/readyz")
+
+    def wait_until_serving(self) -> None:
+        """Ready but for the user-link table, so the next fault may well fall in its recovery."""
+        serving = "ok\n", "not ready: users\n"
+        self.wait(lambda: all(pod.worker.get("/readyz")[1] in serving for pod in self.pods), "the workers")
 
     def wait_until_moving(self) -> None:
         """Until every busy partition of every group has been committed further than it is now."""

@@ -1,6 +1,7 @@
 """One run: traffic, faults one after another, and the verdict."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import Counter
@@ -37,6 +38,8 @@ class Plan:
     session_timeout_ms: int = 10_000
     retrain_interval: int = 120
     seed: int = 0
+    minutes: float = math.inf
+    """No fault is begun after so long."""
 
 
 def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
@@ -60,7 +63,8 @@ def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
         sent = _inject(plan, fleet, faults, checker, say)
         fleet.wait(lambda: _all_committed(fleet, sent), "all input to be committed")
 
-        yield Figure(f"Messages for {', '.join(ROLES)}, through {plan.faults} faults", sent.total())
+        yield Figure("Faults", faults.injected, at_least=plan.faults)
+        yield Figure(f"Messages for {', '.join(ROLES)}", sent.total())
         yield Figure(
             "From a kill until all partitions move: the longest",
             max(faults.takeovers, default=0),
@@ -94,10 +98,12 @@ def _inject(
         feeding = pool.submit(asyncio.run, sending)
         try:
             fleet.wait_until_moving()
+            end = time.monotonic() + 60 * plan.minutes
             for number, fault in enumerate(faults.plan(plan.faults), 1):
-                start = time.monotonic()
+                if (start := time.monotonic()) > end:
+                    break
                 fault()
-                fleet.wait_until_ready()
+                faults.injected = number
                 fleet.wait_until_moving()
                 say(f"{number:3} {fault.__name__.replace('_', ' ')}: {time.monotonic() - start:.0f} s")
             done.set()
@@ -120,6 +126,7 @@ def _all_committed(fleet: Fleet, sent: Counter[str]) -> bool:
 
 def _users(fleet: Fleet, checker: Checker) -> Iterator[Figure]:
     expected = checker.expected_users()
+    fleet.wait_until_ready()
     with suppress(MoodwireError):
         fleet.wait(lambda: not users_that_differ(expected, published_users(fleet.settings)), "users' results")
     found = published_users(fleet.settings)
