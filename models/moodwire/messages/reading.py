@@ -57,26 +57,28 @@ class Reader(Generic[R]):
         if values and unwrapped(values[0]) is not values[0]:
             values = list(map(unwrapped, values))
         for source, (value, timestamp) in enumerate(zip(values, batch.timestamps, strict=True)):
-            while True:
-                try:
-                    if value is None:
-                        id = tombstone_id(batch.keys[source])
-                        entries.append(Entry(source, id, None, timestamp, timestamp, True, None))
-                    elif len(value) > MAX_MESSAGE_BYTES:
-                        raise BadRecordError(TOO_LARGE)
-                    else:
-                        entries.append(settle(decode(value), source, timestamp))
-                except (ValueError, RecursionError) as error:
-                    if (
-                        value is batch.values[source]
-                        and (value := unwrapped(value)) is not batch.values[source]
-                    ):
-                        continue
-                    refusals.append(
-                        Refusal(source, value.cause if type(value) is Refused else cause_of(error))
-                    )
-                break
+            try:
+                if value and len(value) <= MAX_MESSAGE_BYTES:
+                    entries.append(settle(decode(value), source, timestamp))
+                    continue
+            except (ValueError, RecursionError):
+                pass
+            try:
+                entries.append(self._read_unusual(batch, source))
+            except (ValueError, RecursionError) as error:
+                refusals.append(Refusal(source, cause_of(error)))
         return entries, refusals
+
+    def _read_unusual(self, batch: Batch, source: int) -> Entry[R]:
+        """Read a tombstone or a framed message, or raise what is wrong with it."""
+        value, timestamp = unwrapped(batch.values[source]), batch.timestamps[source]
+        if value is None:
+            return Entry(source, tombstone_id(batch.keys[source]), None, timestamp, timestamp, True, None)
+        if type(value) is Refused:
+            raise BadRecordError(value.cause)
+        if len(value) > MAX_MESSAGE_BYTES:
+            raise BadRecordError(TOO_LARGE)
+        return settle(self._decode(value), source, timestamp)
 
 
 def settle(record: R, source: int, timestamp: float) -> Entry[R]:
