@@ -69,6 +69,8 @@ def new_consumer(settings: Settings, pieces: InPieces | None = None, **options: 
         enable_auto_commit=False,
         max_partition_fetch_bytes=FETCH_BYTES,
         fetch_max_bytes=8 * FETCH_BYTES,
+        # When it looks up where to start, aiokafka goes on asking a former leader until this is up.
+        metadata_max_age_ms=10_000,
         **options,
     )
 
