@@ -131,7 +131,7 @@ class Fleet:
         for pod in self.pods:
             if pod.worker.process.poll() is not None and time.monotonic() > pod.started_at + _RESTART_SECONDS:
                 last_words = (pod.worker.log.strip().splitlines() or ["nothing"])[-1]
-                if "Traceback" in pod.worker.log:
+                if "The worker has failed" in pod.worker.log:
                     raise MoodwireError(f"a worker failed in an unforeseen way:\n{pod.worker.log[-4000:]}")
                 self.exits[re.sub(r"127\.0\.0\.1:[\d.:,]+", "...", last_words)] += 1
                 pod.start()

@@ -77,6 +77,7 @@ class Sender:
         self._producer = producer
         self._limits = limits
         self._turns = count()
+        self._tracked: set[str] = set()
         partitions_for(
             [b"key"], lengths_of([b"key"]), 1, 0
         )  # Loads the kernel before any message waits for it.
@@ -90,6 +91,10 @@ class Sender:
 
     async def send(self, topic: str, messages: Messages, partition: int | None = None) -> Sent:
         """Queue messages, in order, by key or to one partition. This waits while the queue is full."""
+        if topic not in self._tracked:
+            # Or aiokafka may drop it from its metadata with batches still queued, which then find no leader.
+            self._tracked.add(topic)
+            self._producer.client.add_topic(topic)
         fits = messages.sizes <= self.room(topic)
         now = int(time.time() * 1000)
         batches = []
@@ -121,7 +126,10 @@ class Sender:
         while True:
             # The queue stays full for as long as the broker is away, and the batch was not taken.
             with suppress(KafkaTimeoutError):
-                return await self._producer.send_batch(batch, topic, partition=partition)
+                delivery = await self._producer.send_batch(batch, topic, partition=partition)
+                # One failure is reported. Those that follow from it need no line of their own from asyncio.
+                delivery.add_done_callback(lambda done: done.cancelled() or done.exception())
+                return delivery
 
 
 def _in_batches(places: Longs, sizes: Longs, room: int) -> Iterator[list[int]]:

@@ -51,3 +51,17 @@ def test_what_is_sent_comes_back_in_order_whatever_its_size(kafka):
     assert by_partition((each.partition, each.key, each.value) for each in kafka.read("any")) == by_partition(
         expected
     )
+
+
+def test_a_kafka_topic_that_has_been_sent_to_keeps_its_leaders_when_another_is_looked_up(kafka):
+    first, second = (KafkaTopic(kafka.name(ending), partitions=1) for ending in ("first", "second"))
+
+    async def known_afterwards():
+        limits = await ensure_topics(kafka.settings, [first, second])
+        async with connected(new_producer(kafka.settings), kafka.settings) as producer:
+            await producer.client.force_metadata_update()  # Of every Kafka topic, as the worker's check is.
+            await Sender(producer, limits).deliver(first.name, Messages([b"key"], [b"value"]))
+            await producer.client.add_topic(second.name)
+            return producer.client.cluster.partitions_for_topic(first.name)
+
+    assert asyncio.run(known_afterwards()) == {0}
