@@ -27,7 +27,7 @@ from stream_app.training.child import Product, Task, train_in_child
 from stream_app.training.store import connect_store
 
 LABELS, SAMPLE = 100_000, 20_000
-RATE, WARM_SECONDS, MEASURED_SECONDS = 10_000, 3, 40
+RATE, WARM_SECONDS, CALM_SECONDS, MEASURED_SECONDS = 10_000, 3, 12, 45
 
 
 def cost() -> Iterator[Figure]:
@@ -67,20 +67,22 @@ def cost() -> Iterator[Figure]:
 
 def swap() -> Iterator[Figure]:
     """Two workers. The labels are sent beforehand, and the retraining is asked for under load."""
-    posts = list(distinct_posts(RATE * (WARM_SECONDS + MEASURED_SECONDS)))
+    posts = list(distinct_posts(RATE * (WARM_SECONDS + CALM_SECONDS + MEASURED_SECONDS)))
     with new_bench() as bench, ExitStack() as stack:
         workers = [stack.enter_context(bench.worker(only, "live")) for only in ("posts,qa,training", "posts")]
         for worker in workers:
             worker.wait_until_ready()
         bench.load("live.labels", map(orjson.dumps, drawn(signed("train"), 5_000, 0)))
         moments: list[float] = []
-        retraining = threading.Timer(WARM_SECONDS + 1, lambda: moments.extend(_retrain(bench, workers)))
+        retraining = threading.Timer(
+            WARM_SECONDS + CALM_SECONDS, lambda: moments.extend(_retrain(bench, workers))
+        )
         retraining.start()
         started = time.time()
         seconds = bench.latencies("live.posts", "live.post-sentiment", posts, RATE)
         retraining.join()
     asked, promoted, served = (moment - started for moment in moments)
-    afterwards = seconds[min(int((served + 1) * RATE), len(seconds) - 1) :]
+    before = seconds[WARM_SECONDS * RATE : int(asked * RATE)]
     during = seconds[int(asked * RATE) : int((served + 1) * RATE)]
     yield Figure(f"At {RATE:,} posts a second: posts with no result", int(np.isinf(seconds).sum()), at_most=0)
     yield Figure("  from the request until the last swap", served - asked, "s", at_most=MEASURED_SECONDS - 2)
@@ -90,9 +92,7 @@ def swap() -> Iterator[Figure]:
         "ms",
         at_most=100,
     )
-    yield Figure(
-        "    and afterwards, for comparison", 1000 * np.quantile(afterwards, 0.99, method="higher"), "ms"
-    )
+    yield Figure("    and before it, for comparison", 1000 * np.quantile(before, 0.99, method="higher"), "ms")
     yield Figure("  from the promotion until both workers serve it", served - promoted, "s", at_most=10)
 
 
