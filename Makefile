@@ -32,7 +32,7 @@ format: install
 bench: install
 	DATA=$(DATA) $(BIN)/python -m benchmarks $(ONLY)
 
-# These three take about 25, 30 and 5 minutes. `make chaos OPTIONS=--help` says how to change that.
+# These three take about 30, 30 and 5 minutes. `make chaos OPTIONS=--help` says how to change that.
 chaos soak scaling: install
 	$(BIN)/python -m benchmarks.$@ $(OPTIONS)
 

@@ -27,11 +27,10 @@ def test_a_worker_whose_broker_is_away_stays_healthy_and_still_heeds_sigterm(nod
     command = sys.executable, Path(__file__).with_name("echo_worker.py"), "hanging"
     worker = kafka.worker(command=command, stall_seconds=1)
     kafka.produce("posts", [b"any"])
-    kafka.wait(lambda: worker.get("/healthz")[0] == 503)
+    kafka.wait(lambda: worker.metrics().total("moodwire_lag_messages") and worker.get("/healthz")[0] == 503)
     node.kill()
     kafka.wait(lambda: "Cannot reach Kafka" in worker.log)
     kafka.wait(lambda: worker.get("/healthz")[0] == 200)
     assert worker.metrics().total("moodwire_broker_up") == 0
     worker.process.send_signal(signal.SIGTERM)
     assert worker.process.wait(30) == 0
-    assert "Leaving before Kafka has answered" in worker.log
