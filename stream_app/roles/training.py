@@ -3,7 +3,6 @@
 import asyncio
 
 from stream_app.kafka.public import input_topic
-from stream_app.kafka.reading import Fetched
 from stream_app.settings import Settings
 from stream_app.settings.training import TRAINING_GROUP
 from stream_app.training import metrics
@@ -12,7 +11,6 @@ from stream_app.training.keeping import KeptBuffer
 from stream_app.training.log import open_log, persist
 from stream_app.training.store import open_store, store_topics
 from stream_app.training.trainer import Trainer
-from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Role
 
 
@@ -24,10 +22,8 @@ def build(settings: Settings) -> Role:
     role.consume(input_topic(settings, "labels"), intake.labels)
     role.consume(input_topic(settings, "links"), intake.links)
 
-    # The group only says who holds the buffer. The trainer reads it apart, from the start.
-    role.consume(buffer_topic(settings), _pass_over)
     holder = _Holder(role)
-    role.on_assigned(buffer_topic(settings), holder.assign)
+    role.share_out(buffer_topic(settings), holder.assign)
     role.in_background(holder.run)
     metrics.declare_trainings()
     return role
@@ -65,7 +61,3 @@ class _Holder:
             open_store(settings, role.sender) as store,
         ):
             await Trainer(settings, KeptBuffer(settings, rows, role.sender), store).run()
-
-
-async def _pass_over(fetched: Fetched, outbox: Outbox) -> None:
-    pass

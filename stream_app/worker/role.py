@@ -152,6 +152,11 @@ class Role:
         """
         self.app.listeners.append(lambda held: listen({p for topic, p in held if topic == source.name}))
 
+    def share_out(self, source: KafkaTopic, listen: Callable[[set[int]], None]) -> None:
+        """Have the group give out the partitions of a Kafka topic that their owners read for themselves."""
+        self.consume(source, _pass_over)
+        self.on_assigned(source, listen)
+
     def ready_when(self, condition: Callable[[], bool]) -> None:
         """Make /readyz wait for something more than the group, such as a table's recovery."""
         self._conditions.append(condition)
@@ -227,6 +232,10 @@ class Role:
             await work
         except Exception as error:
             self.failure = self.failure or error
+
+
+async def _pass_over(fetched: Fetched, outbox: Outbox) -> None:
+    pass
 
 
 async def _isolate(fetched: Fetched, outbox: Outbox, handle: Handler, error: Exception) -> None:

@@ -33,10 +33,8 @@ def build(settings: Settings) -> Role:
     role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events))
     role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))
 
-    # The group only shares out the table's partitions. A keeper reads its own, from the start.
-    role.consume(table_topic(settings), _pass_over)
     keepers = Keepers(role)
-    role.on_assigned(table_topic(settings), keepers.assign)
+    role.share_out(table_topic(settings), keepers.assign)
     role.in_background(keepers.run)
     role.ready_when(keepers.ready)
     return role
@@ -108,7 +106,3 @@ def _to_table(
         await outbox.refuse(refusals)
 
     return handle
-
-
-async def _pass_over(fetched: Fetched, outbox: Outbox) -> None:
-    pass

@@ -19,6 +19,7 @@ def test_from_the_start_it_prints_results_and_deletions_up_to_the_count(kafka):
 
 
 def test_by_default_it_prints_only_what_is_new_until_ctrl_c(kafka):
+    kafka.create("user-sentiment", compacted=True)
     kafka.produce("user-sentiment", [{"user": "old"}], keys=[b'["acme","old"]'])
     options = {
         "env": without_settings() | kafka.environment,

@@ -27,7 +27,7 @@ def test_a_dead_letter_is_cut_no_more_than_it_must_be_and_says_so(key, value, he
     letters = dead_letters(fetched, [Refusal(0, "why")], "group", ROOM)
     headers = dict(letters.headers[0])
     assert letters.sizes[0] <= ROOM
-    assert [name.removeprefix("moodwire.cut.") for name in headers if name.startswith("moodwire.")] == cut
+    assert [name.removeprefix("moodwire.cut.") for name in headers if name.startswith("moodwire.cut.")] == cut
     assert (letters.keys[0] == record.key) == ("key" not in cut)
     assert ("h" in headers) == ("headers" not in cut)
     if cut == ["value"]:
