@@ -132,7 +132,7 @@ async def probe(bench: Bench, crowd: Crowd) -> Doubles:
                 ]
                 await sender.send("large.links", Messages([None] * len(links), links))
                 sent += 1
-            for batch in (await take(results, (), 0.01))[0]:
+            for batch in await take(results, (), 0.01):
                 for key in batch.keys:
                     if (
                         key

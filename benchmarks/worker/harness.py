@@ -114,7 +114,7 @@ class Bench:
 
                 async def receive() -> None:
                     while True:
-                        for fetched in (await take(consumer, (), 1))[0]:
+                        for fetched in await take(consumer, (), 1):
                             arrived[[int(key or 0) for key in fetched.keys]] = time.monotonic()
 
                 receiving = asyncio.create_task(receive())

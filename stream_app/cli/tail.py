@@ -33,7 +33,7 @@ async def tail(kind: str, from_start: bool, count: int, settings: Settings) -> N
         if sys.stderr.isatty():
             say(f"Following {topic.name}. Ctrl-C stops.")
         while count > 0:
-            for fetched in (await take(consumer, (), 1))[0]:
+            for fetched in await take(consumer, (), 1):
                 pairs = zip(fetched.keys[:count], fetched.values, strict=False)
                 lines = [value or deletion(kind, key or b"") for key, value in pairs]
                 sys.stdout.buffer.write(b"\n".join([*lines, b""]))

@@ -69,7 +69,7 @@ class Show:
             self._settings, result_topic(self._settings, kind).name, from_start=True
         ) as consumer:
             while True:
-                for results in (await take(consumer, (), 1))[0]:
+                for results in await take(consumer, (), 1):
                     self._posts_seen += len(results.values) * (kind == "posts")
                     for scene in self._scenes:
                         if scene.watches == kind:

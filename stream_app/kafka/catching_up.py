@@ -75,7 +75,7 @@ class Lookout:
         while unread := [source for source, end in ends.items() if self._seen[source.partition] < end]:
             consumer.pause(*consumer.assignment() - {*unread})
             consumer.resume(*unread)
-            for fetched in (await take(consumer, unread, _RETRY_SECONDS))[0]:
+            for fetched in await take(consumer, unread, _RETRY_SECONDS):
                 self._overhear(_before(fetched, {source.partition: end for source, end in ends.items()}))
             for source in unread:
                 self._seen[source.partition] = min(await consumer.position(source), ends[source])
@@ -84,7 +84,7 @@ class Lookout:
     async def _assigned(self, partitions: int) -> AIOKafkaConsumer:
         if self._consumer is None:
             # A fetch that waits for new messages holds up other requests to its broker, so it is kept short.
-            client = new_consumer(self._settings, None, auto_offset_reset="earliest", fetch_max_wait_ms=20)
+            client = new_consumer(self._settings, auto_offset_reset="earliest", fetch_max_wait_ms=20)
             self._consumer = await self._clients.enter_async_context(connected(client, self._settings))
         if len(self._consumer.assignment()) != partitions:
             self._consumer.assign([TopicPartition(self._topic, partition) for partition in range(partitions)])

@@ -60,11 +60,11 @@ def new_producer(settings: Settings) -> AIOKafkaProducer:
     )
 
 
-def new_consumer(settings: Settings, pieces: InPieces | None = None, **options: Any) -> AIOKafkaConsumer:
+def new_consumer(settings: Settings, **options: Any) -> AIOKafkaConsumer:
     """A consumer of committed messages, for `reading.take`. It commits nothing by itself."""
     return AIOKafkaConsumer(
         **connection_arguments(settings),
-        value_deserializer=pieces or InPieces(),
+        value_deserializer=InPieces(),
         isolation_level="read_committed",
         enable_auto_commit=False,
         max_partition_fetch_bytes=FETCH_BYTES,

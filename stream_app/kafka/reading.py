@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -58,13 +58,9 @@ class Fetched(Batch):
 
 async def take(
     consumer: AIOKafkaConsumer, partitions: Collection[TopicPartition], seconds: float
-) -> tuple[list[Fetched], dict[TopicPartition, list[Any]]]:
-    """What has arrived, waiting up to `seconds` for the first of it: a batch for each Kafka topic.
-
-    Records of the Kafka topics that the consumer does not read in pieces come second, by partition.
-    """
+) -> list[Fetched]:
+    """What has arrived, waiting up to `seconds` for the first of it: a batch for each Kafka topic."""
     pieces: dict[str, list[tuple[int, Piece]]] = defaultdict(list)
-    singles: dict[TopicPartition, list[Any]] = defaultdict(list)
     records = size = 0
     while records < _BATCH_RECORDS and size < _BATCH_BYTES:
         # Only the first call waits, so no rebalance can fall between the pieces of a batch.
@@ -72,14 +68,10 @@ async def take(
         if not arrived:
             break
         seconds = 0
-        [(source, [item])] = arrived.items()
-        if isinstance(item, Piece):
-            pieces[source.topic].append((source.partition, item))
-            records, size = records + len(item.records), size + item.size
-        else:
-            singles[source].append(item)
-            records, size = records + 1, size + item.serialized_value_size
-    return [Fetched.of(topic, each) for topic, each in pieces.items()], singles
+        [(source, [piece])] = arrived.items()
+        pieces[source.topic].append((source.partition, piece))
+        records, size = records + len(piece.records), size + piece.size
+    return [Fetched.of(topic, each) for topic, each in pieces.items()]
 
 
 async def read_to_end(
@@ -90,7 +82,7 @@ async def read_to_end(
         ends = await consumer.end_offsets(list(consumer.assignment()))
         while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
             consumer.pause(*ends.keys() - behind)
-            for fetched in (await take(consumer, behind, 1))[0]:
+            for fetched in await take(consumer, behind, 1):
                 yield fetched
 
 
@@ -101,7 +93,7 @@ async def reader(
     """A consumer in no group, for `take`, whose starting positions are settled."""
     # A fetch that waits for new messages holds up other requests to its broker, so it is kept short.
     options = {"auto_offset_reset": "earliest" if from_start else "latest", "fetch_max_wait_ms": 100}
-    async with connected(new_consumer(settings, None, **options), settings) as consumer:
+    async with connected(new_consumer(settings, **options), settings) as consumer:
         known = await partitions_of(settings, topic)
         wanted = known if partitions is None else partitions
         consumer.assign([TopicPartition(topic, partition) for partition in wanted])

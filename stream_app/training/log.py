@@ -40,7 +40,7 @@ class Log:
         try:
             while await self.position() < end:
                 self.consumer.resume(self.source)
-                for fetched in (await take(self.consumer, [self.source], 1))[0]:
+                for fetched in await take(self.consumer, [self.source], 1):
                     yield list(fetched.records)
         finally:
             self.consumer.pause(self.source)

@@ -1,7 +1,7 @@
 """A Faust App whose events are whole batches, and which commits only what its agents have finished.
 
-Faust still owns the group, rebalances, the commit timer, tables and the life cycle. A table's
-changelog is still read a record at a time, as Faust's recovery expects.
+Faust still owns the group, rebalances, the commit timer and the life cycle. Its tables are not supported:
+they take an entry at a time, so the roles keep their state in Kafka topics of their own.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from faust.types import TP, ConsumerMessage, Message
 from stream_app.kafka.connection import new_consumer, new_producer
 from stream_app.kafka.ledger import Ledger
 from stream_app.kafka.private.fencing import rejoin, withhold
-from stream_app.kafka.private.records import InPieces, raise_group_error
+from stream_app.kafka.private.records import raise_group_error
 from stream_app.kafka.reading import Fetched, take
 from stream_app.settings import Settings
 from stream_app.settings.kafka import SESSION_TIMEOUT_MS, START_FROM
@@ -95,13 +95,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             await super().on_thread_stop()
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        settings, changelogs = self.app.settings, self.app.tables.changelog_topics
+        settings = self.app.settings
         return new_consumer(
             settings,
-            InPieces(except_topics=changelogs),
             group_id=self.app.conf.id,
             auto_offset_reset=settings[START_FROM],
-            partition_assignment_strategy=[self.app.assignor if changelogs else RoundRobinPartitionAssignor],
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
             session_timeout_ms=settings[SESSION_TIMEOUT_MS],
             heartbeat_interval_ms=self._heartbeat_ms,
             rebalance_timeout_ms=30_000,
@@ -113,9 +112,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         if not self.consumer.flow_active:
             return {}
         active = [TopicPartition(*each) for each in active_partitions.copy()]  # The other thread changes it.
-        batches, singles = await take(consumer, active, timeout)
-        events = {TP(*source): records for source, records in singles.items()}
-        for fetched in batches:
+        events = {}
+        for fetched in await take(consumer, active, timeout):
             ranges = []
             for partition, start, end in fetched.spans:
                 source = TP(fetched.topic, partition)
@@ -136,7 +134,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         """Go back to the first unfinished batch of each partition, since Faust drops those that it held."""
         consumer, ledger = self._ensure_consumer(), self.ledger
         for source in self.assignment():
-            if not ledger.void and source.topic not in self.app.tables.changelog_topics:
+            if not ledger.void:
                 # A new group commits where it starts, so `latest` loses nothing across its first restart.
                 ledger.open(source, await consumer.position(TopicPartition(*source)))
         for source, offset in ledger.safe().items():
@@ -207,8 +205,6 @@ class BatchConsumer(driver.Consumer):
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
     def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
-        if not isinstance(record, Job):
-            return super()._to_message(tp, record)
         # Faust drops a message whose offset is below the last that it read. The ledger judges that.
         self._read_offset.pop(tp, None)
         fields: Any = (tp.topic, tp.partition, record.ranges[0][1], 0, 0, None, None, record, None, 0, 0, tp)

@@ -3,8 +3,7 @@
 Its compiled record reader and builder are cheap, so these functions use them directly.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -42,11 +41,8 @@ class Piece(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True)
 class InPieces:
     """As a consumer's `value_deserializer`, makes it return a Piece wherever it would return a record."""
-
-    except_topics: Collection[str] = ()
 
 
 class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
@@ -54,11 +50,7 @@ class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
     _value_deserializer: object
 
     def _unpack_records(self) -> Iterator[Any]:
-        wanted = self._value_deserializer
-        if not isinstance(wanted, InPieces):
-            return super()._unpack_records()  # type: ignore[no-any-return]
-        if self._tp.topic in wanted.except_topics:
-            self._value_deserializer = None
+        if not isinstance(self._value_deserializer, InPieces):
             return super()._unpack_records()  # type: ignore[no-any-return]
         return self._pieces()
 

@@ -128,7 +128,7 @@ class Keeper:
 
     async def _take(self, events: AIOKafkaConsumer, until: float) -> None:
         # The least wait keeps a rerun that outlasts its interval from starving the reading.
-        for batch in (await take(events, (), max(until - time.monotonic(), 0.05)))[0]:
+        for batch in await take(events, (), max(until - time.monotonic(), 0.05)):
             await self._aside(self._segments.read, batch)
             self._news, self._read_up_to = True, max([self._read_up_to, *batch.timestamps[-1:]])
 
@@ -179,7 +179,7 @@ class Keeper:
 async def _to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[Batch]:
     ends = await _ends(consumer)
     while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
-        for batch in (await take(consumer, behind, 1))[0]:
+        for batch in await take(consumer, behind, 1):
             yield batch
 
 

@@ -46,7 +46,7 @@ def test_reading_can_start_inside_a_batch_and_its_spans_leave_no_gap(kafka):
         async with reader(kafka.settings, source.topic, from_start=True) as consumer:
             consumer.seek(source, 123)
             while await consumer.position(source) < 9000:
-                batches += (await take(consumer, (), 1))[0]
+                batches += await take(consumer, (), 1)
         return batches
 
     batches = asyncio.run(read())

@@ -9,10 +9,7 @@ from pathlib import Path
 from moodwire.messages.batch import Results
 from stream_app.cli.worker import serve
 from stream_app.kafka.public import input_topic, result_topic
-from stream_app.kafka.sending import Messages
-from stream_app.kafka.topics import KafkaTopic
 from stream_app.settings import load_settings
-from stream_app.settings.kafka import PREFIX
 from stream_app.settings.posts import POSTS_GROUP
 from stream_app.worker.role import Role
 
@@ -48,23 +45,6 @@ def echoing(settings):
 def hanging(settings):
     role = Role("hang", settings[POSTS_GROUP], settings)
     role.consume(input_topic(settings, "posts"), lambda fetched, outbox: asyncio.Event().wait())
-    return role
-
-
-def counting(settings):
-    """Counts each value in a Faust table."""
-    role = Role("count", settings[POSTS_GROUP], settings)
-    changelog = role.uses(KafkaTopic(f"{settings[PREFIX]}.changelog", partitions=1, compacted=True))
-    topic = role.app.topic(changelog.name, acks=False, partitions=1, key_serializer="json")
-    table = role.app.Table("counts", default=int, partitions=1, changelog_topic=topic)
-    sink = role.uses(result_topic(settings, "posts"))
-
-    async def handle(fetched, outbox):
-        for value in fetched.values:
-            table[value.decode()] += 1
-            await outbox.send(sink, Messages([value], [b"%d" % table[value.decode()]]))
-
-    role.consume(KafkaTopic(input_topic(settings, "posts").name, partitions=1), handle)
     return role
 
 

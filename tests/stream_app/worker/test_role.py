@@ -134,17 +134,6 @@ def test_a_group_that_the_broker_refuses_stops_the_worker(kafka, start):
     assert "Traceback" not in worker.log
 
 
-def test_a_faust_table_is_recovered_beside_the_batches(kafka, start):
-    worker = start("counting")
-    kafka.produce("posts", [b"a", b"a", b"b"])
-    kafka.read("changelog", 3)
-    worker.process.terminate()
-    assert worker.process.wait(30) == 0
-    kafka.produce("posts", [b"a"])
-    start("counting")
-    assert kafka.latest("post-sentiment", 4) == {"a": 3, "b": 1}
-
-
 def test_a_worker_that_wakes_from_a_freeze_does_not_write_over_its_successor(kafka, start, tmp_path):
     frozen = start(partitions=1)
     kafka.produce("posts", [b"freeze " + bytes(tmp_path / "once")])
