@@ -116,7 +116,7 @@ class Inputs:
             self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {_for_files(cause)}")
             # Where other records are fine, the fault is in this one and not in how the file is read.
             if len(refusals) == len(batch.values) or cause.startswith("a time"):
-                for start in [start for start in self._hints if cause.startswith(start)]:
+                for start in [start for start in self._hints if _for_files(cause).startswith(start)]:
                     say(self._hints.pop(start))
 
     def entries(self, record_type: type[R]) -> list[Entry[R]]:
@@ -190,7 +190,8 @@ class Inputs:
 
 
 def _for_files(cause: str) -> str:
-    return WRONG_ENCODING if "'utf-8' codec can't decode" in cause else cause
+    # msgspec words this in either way, by its version.
+    return WRONG_ENCODING if "Invalid UTF-8" in cause or "codec can't decode" in cause else cause
 
 
 def _outcomes(batch: FileBatch, results: Results) -> dict[int, list[Row]]:

@@ -96,3 +96,14 @@ def test_labels_are_read_from_a_table(cli, tmp_path):
     options = "--text-column", "tweet", "--sentiment-column", "label", "--json"
     [figures] = results(cli("evaluate", "posts", labels, *options))
     assert (figures["sentiment"]["posts"], figures["sentiment"]["accuracy"]) == (2, 1)
+
+
+def test_json_in_another_encoding_is_refused_with_the_option_that_reads_it(cli, tmp_path):
+    (posts := tmp_path / "posts.jsonl").write_bytes(b'{"text": "lovely caf\xe9"}\n')
+    refused = cli("score", posts)
+    assert (refused.returncode, "--encoding" in refused.stderr, "--format" in refused.stderr) == (
+        1,
+        True,
+        False,
+    )
+    assert results(cli("score", posts, "--encoding", "cp1252"))[0]["sentiment"] == "positive"
