@@ -9,7 +9,11 @@ from stream_app.settings.posts import KEEP
 from stream_app.settings.qa import QA_MODEL
 
 
-def qa_pipeline(settings: Settings, folder: Path | None = None) -> QAPipeline:
-    """With the model in `folder`, or else the one in the settings, or else the starter."""
+def qa_model(settings: Settings, folder: Path | None = None) -> QAModel:
+    """The model in `folder`, or else the one in the settings, or else the starter."""
     chosen = folder or settings[QA_MODEL]
-    return QAPipeline(QAModel.load(chosen) if chosen else QAModel.starter(), settings[KEEP])
+    return QAModel.load(chosen) if chosen else QAModel.starter()
+
+
+def qa_pipeline(settings: Settings, folder: Path | None = None) -> QAPipeline:
+    return QAPipeline(qa_model(settings, folder), settings[KEEP])

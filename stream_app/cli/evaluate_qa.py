@@ -15,7 +15,7 @@ from stream_app.cli.adapting import against_option, folds_option, print_comparis
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table
-from stream_app.qa_pipeline import qa_pipeline
+from stream_app.qa_pipeline import qa_model
 from stream_app.settings import Settings, with_settings
 
 _SCORES = "precision", "recall", "F1", "labels"
@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
     announce_compiling()
-    inputs, chosen = Inputs(files), qa_pipeline(settings, model).model
+    inputs, chosen = Inputs(files), qa_model(settings, model)
     labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
     labelled = LabelledPairs([Labelled.of(label) for label in labels])
     if against or folds:

@@ -1,10 +1,11 @@
 """The file commands' driver: files in as batches, results out, and bad records reported by file and line."""
 
 import io
+import sys
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -21,7 +22,7 @@ from moodwire.sources.definition import LINKING_FIELDS, Kind, Source
 from moodwire.sources.translator import Translator
 from stream_app.cli.file_options import Command, FileOptions, reading_options
 from stream_app.cli.output import opened_output
-from stream_app.cli.terminal import say
+from stream_app.cli.terminal import announce_compiling, progress_bars, say
 from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
 from stream_app.files.columns import Layout
 from stream_app.files.opening import blocks_of, opened
@@ -187,6 +188,18 @@ class Inputs:
         start = max(self._clock, time.time())
         self._clock = start + len(values) * TICK
         return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
+
+
+def run_pipeline(
+    kind: Kind, build: Callable[[], Pipeline], files: Sequence[str], output: Path | None, keeps: bool
+) -> None:
+    """A whole command from files to results. The pipeline is built once the files are known to exist."""
+    announce_compiling()
+    # A bar would be torn by results on the same screen, and would hide what someone types.
+    with progress_bars(wanted=bool(files) and bool(output or not sys.stdout.isatty())) as progress:
+        inputs = Inputs(files, progress)
+        inputs.write_results(kind, build(), output, keeps)
+    inputs.finish()
 
 
 def _for_files(cause: str) -> str:

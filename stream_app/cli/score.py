@@ -1,14 +1,12 @@
 """`moodwire score`."""
 
-import sys
 from pathlib import Path
 
 import click
 
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.files import files_argument, run_pipeline
 from stream_app.cli.options import model_option
 from stream_app.cli.output import output_option
-from stream_app.cli.terminal import announce_compiling, progress_bars
 from stream_app.pipelines import post_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.posts import KEEP
@@ -25,9 +23,4 @@ def command(files: tuple[str, ...], output: Path | None, model: Path | None, set
 
     A FILE is JSON Lines, a JSON array, CSV, TSV or plain text, and may be gzipped.
     """
-    announce_compiling()
-    # A bar would be torn by results on the same screen, and would hide what someone types.
-    with progress_bars(wanted=bool(files) and bool(output or not sys.stdout.isatty())) as progress:
-        inputs = Inputs(files, progress)
-        inputs.write_results("posts", post_pipeline(settings, model), output, keeps=bool(settings[KEEP]))
-    inputs.finish()
+    run_pipeline("posts", lambda: post_pipeline(settings, model), files, output, keeps=bool(settings[KEEP]))
