@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from stream_app.kafka.connection import connected, new_consumer
-from stream_app.kafka.reading import Fetched, take
+from stream_app.kafka.reading import Fetched, offsets_at, take
 from stream_app.settings import Settings
 
 # About as many as a join has memory for, and some seconds of reading.
@@ -62,10 +62,10 @@ class Lookout:
     ) -> None:
         consumer = await self._assigned(partitions)
         sources = [TopicPartition(self._topic, partition) for partition in behind]
-        ends = await _offsets_at(consumer, sources, max(batch.timestamps) + 0.002)
+        ends = await offsets_at(consumer, sources, max(batch.timestamps) + 0.002)
         ends = {source: starts.get(source.partition, end) for source, end in ends.items()}
         new = [source for source in sources if source.partition not in self._seen]
-        for source, first in (await _offsets_at(consumer, new, min(batch.timestamps) - self._window)).items():
+        for source, first in (await offsets_at(consumer, new, min(batch.timestamps) - self._window)).items():
             self._seen[source.partition] = first
         for source, end in ends.items():
             self._seen[source.partition] = max(
@@ -89,19 +89,6 @@ class Lookout:
         if len(self._consumer.assignment()) != partitions:
             self._consumer.assign([TopicPartition(self._topic, partition) for partition in range(partitions)])
         return self._consumer
-
-
-async def _offsets_at(
-    consumer: AIOKafkaConsumer, sources: list[TopicPartition], time: float
-) -> dict[TopicPartition, int]:
-    """Each partition's first offset from that time on, or else its end."""
-    if not sources:
-        return {}
-    ends = await consumer.end_offsets(sources)
-    found = await consumer.offsets_for_times(dict.fromkeys(sources, max(0, int(time * 1000))))
-    return {
-        source: min(found[source].offset, end) if found.get(source) else end for source, end in ends.items()
-    }
 
 
 def _before(fetched: Fetched, ends: Mapping[int, int]) -> Fetched:

@@ -5,7 +5,8 @@ and compaction leave, and too much when acknowledgements come out of order.
 """
 
 import threading
-from collections.abc import Hashable
+import time
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -28,6 +29,8 @@ class Ledger(Generic[Partition]):
         self._lock = threading.Lock()
         self.void = False
         """Whether the partitions may be another worker's by now. Nothing is committed then."""
+        self.owned_at = time.time()
+        """The last time at which they surely were not."""
 
     def open(self, partition: Partition, position: int) -> None:
         """Note where reading starts, unless it has begun."""
@@ -57,13 +60,19 @@ class Ledger(Generic[Partition]):
             return {partition: account.safe for partition, account in self._accounts.items()}
 
     def to_commit(self) -> dict[Partition, int]:
-        """The safe offsets that have moved since this was last asked."""
+        """The safe offsets that the brokers do not have yet."""
         if self.void:
             return {}
         with self._lock:
-            moved = {
-                key: account for key, account in self._accounts.items() if account.safe != account.committed
-            }
-            for account in moved.values():
-                account.committed = account.safe
-            return {partition: account.safe for partition, account in moved.items()}
+            return {key: each.safe for key, each in self._accounts.items() if each.safe != each.committed}
+
+    def confirm(self, offsets: Mapping[Partition, int], asked_at: float) -> None:
+        """Note a commit that the brokers took, which they do only from the partitions' owner."""
+        with self._lock:
+            for partition, offset in offsets.items():
+                self._accounts[partition].committed = offset
+            self.owned_at = asked_at
+
+    def has_committed(self, ranges: Iterable[tuple[Partition, int, int]]) -> bool:
+        with self._lock:
+            return all((self._accounts[partition].committed or 0) >= end for partition, _, end in ranges)

@@ -3,11 +3,12 @@
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaTimeoutError
 
 from moodwire.messages.batch import Batch
 from stream_app.kafka.connection import connected, new_consumer
@@ -79,11 +80,39 @@ async def read_to_end(
 ) -> AsyncIterator[Fetched]:
     """All that a Kafka topic, or some of its partitions, holds now, and perhaps a little that comes later."""
     async with reader(settings, topic, partitions, from_start=True) as consumer:
-        ends = await consumer.end_offsets(list(consumer.assignment()))
-        while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
-            consumer.pause(*ends.keys() - behind)
-            for fetched in await take(consumer, behind, 1):
-                yield fetched
+        async for fetched in to_end(consumer):
+            yield fetched
+
+
+async def to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[Fetched]:
+    """All from a consumer's positions to where its partitions end now."""
+    ends = await ends_of(consumer)
+    while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
+        # aiokafka puts off fetching from a broker while it holds records from there that nobody takes.
+        consumer.pause(*ends.keys() - behind)
+        for fetched in await take(consumer, behind, 1):
+            yield fetched
+    consumer.resume(*ends)
+
+
+async def ends_of(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+    """Where its partitions end now. This waits for as long as the broker is away."""
+    while True:
+        with suppress(KafkaTimeoutError):
+            return dict(await consumer.end_offsets(list(consumer.assignment())))
+
+
+async def offsets_at(
+    consumer: AIOKafkaConsumer, sources: Collection[TopicPartition], moment: float
+) -> dict[TopicPartition, int]:
+    """Each partition's first offset from that time on, or else its end."""
+    if not sources:
+        return {}
+    ends = await consumer.end_offsets(list(sources))
+    found = await consumer.offsets_for_times(dict.fromkeys(sources, max(0, int(moment * 1000))))
+    return {
+        source: min(found[source].offset, end) if found.get(source) else end for source, end in ends.items()
+    }
 
 
 @asynccontextmanager

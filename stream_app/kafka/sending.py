@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 import numpy as np
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.structs import RecordMetadata
 
 from moodwire.errors import MoodwireError
 from moodwire.kernels import Longs
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.partitioning import lengths_of, partitions_for
 from stream_app.kafka.private.records import Headers, fill
+from stream_app.kafka.reading import Span
 
 T = TypeVar("T")
 
@@ -54,7 +56,9 @@ class Sent:
     """Messages on their way, and the places of those that were too large to send."""
 
     topic: str
-    batches: Sequence["asyncio.Future[Any]"]
+    keys: Sequence[bytes | None]
+    batches: Mapping["asyncio.Future[Any]", int]
+    """Each delivery, and how many messages it holds."""
     too_large: Sequence[int]
 
     def in_full(self) -> "Sent":
@@ -68,6 +72,15 @@ class Sent:
         for outcome in await asyncio.gather(*self.batches, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise _refused(self.topic, outcome)
+
+    async def places(self) -> list[Span]:
+        """Where those that reached the broker lie, once no more will."""
+        outcomes = await asyncio.gather(*self.batches, return_exceptions=True)
+        return [
+            Span(outcome.partition, outcome.offset, outcome.offset + count)
+            for outcome, count in zip(outcomes, self.batches.values(), strict=True)
+            if isinstance(outcome, RecordMetadata)
+        ]
 
 
 class Sender:
@@ -97,7 +110,7 @@ class Sender:
             self._producer.client.add_topic(topic)
         fits = messages.sizes <= self.room(topic)
         now = int(time.time() * 1000)
-        batches = []
+        batches = {}
         try:
             targets = await self._targets(topic, messages, partition)
             for target in np.flatnonzero(np.bincount(targets)).tolist():
@@ -107,10 +120,10 @@ class Sender:
                     columns = _pick(messages.keys, chosen, None), _pick(messages.values, chosen, None)
                     headers: Iterable[Any] = _pick(messages.headers, chosen, [])
                     fill(batch, _pick(messages.timestamps, chosen, now), *columns, headers)
-                    batches.append(await self._queue(batch, topic, target))
+                    batches[await self._queue(batch, topic, target)] = len(chosen)
         except KafkaError as error:
             raise _refused(topic, error) from None
-        return Sent(topic, batches, np.flatnonzero(~fits).tolist())
+        return Sent(topic, messages.keys, batches, np.flatnonzero(~fits).tolist())
 
     async def deliver(self, topic: str, messages: Messages, partition: int | None = None) -> None:
         """Send messages, and wait until the broker has them all."""

@@ -7,7 +7,7 @@ from moodwire.messages.posts import STATUSES
 from moodwire.posts.pipeline import ScoredPosts
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.pipelines import post_pipeline
-from stream_app.roles import users
+from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP
 from stream_app.training.intake import post_followers
@@ -30,7 +30,7 @@ def build(settings: Settings) -> Role:
     pipeline(Batch([b'{"text": "Warming up, and loving it :)", "subjects": ["any"]}'], [None], [0.0]))
     role = Role("posts", settings[POSTS_GROUP], settings)
     follow_store(role, "posts", pipeline, MODEL)
-    followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *users.followers(role)]
+    followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *give_evidence(role)]
     followers += post_followers(role)
     role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), pipeline, followers)
     return role

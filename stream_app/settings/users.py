@@ -16,7 +16,7 @@ USERS_FROM_POSTS: Setting[bool] = Setting(
     "users_from_posts",
     bool,
     True,
-    "Send scored posts to the user-link table. Turn it off where no worker has the users role.",
+    "Send scored posts to the users role. Off, only links and labels decide a user's side.",
 )
 USERS_ESTIMATOR: Setting[Literal["direct", "samplerank"]] = Setting(
     "users_estimator",
@@ -57,6 +57,9 @@ USERS_PARTITIONS: Setting[int] = Setting(
     "N",
 )
 USERS_GROUP = prefixed("users_group", "users", "The consumer group of the users role.")
+USER_EVIDENCE_TOPIC = prefixed(
+    "user_evidence_topic", "user-evidence", "The internal Kafka topic from the posts role to the users role."
+)
 USER_TABLE_TOPIC = prefixed(
     "user_table_topic", "user-table", "The internal, compacted Kafka topic that holds the user-link table."
 )

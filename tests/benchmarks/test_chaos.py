@@ -20,6 +20,4 @@ def test_nothing_is_lost_or_invented_after_one_fault_of_each_kind():
     plan = Plan(faults=7, messages=0, rate=500, users=300, session_timeout_ms=3000, retrain_interval=30)
     figures = list(run(plan, print))
     # Times are for `make chaos` to judge, since a busy machine stretches them.
-    # So is the order of a key's results, which a frozen worker may still, rarely, upset: see docs/worker.md.
-    missed = [figure for figure in figures if figure.missed and figure.unit != "s"]
-    assert [str(figure) for figure in missed if "last message" not in figure.what] == []
+    assert [str(figure) for figure in figures if figure.missed and figure.unit != "s"] == []

@@ -134,9 +134,13 @@ class _Thread(driver.AIOKafkaConsumerThread):
         """Go back to the first unfinished batch of each partition, since Faust drops those that it held."""
         consumer, ledger = self._ensure_consumer(), self.ledger
         for source in self.assignment():
+            partition = TopicPartition(*source)
+            whole = source.topic in self.app.read_whole and source not in ledger.safe()
+            if whole and await consumer.committed(partition) is None and not ledger.void:
+                await consumer.seek_to_beginning(partition)
             if not ledger.void:
                 # A new group commits where it starts, so `latest` loses nothing across its first restart.
-                ledger.open(source, await consumer.position(TopicPartition(*source)))
+                ledger.open(source, await consumer.position(partition))
         for source, offset in ledger.safe().items():
             if not ledger.void and source in self.assignment():
                 consumer.seek(TopicPartition(*source), offset)
@@ -213,6 +217,13 @@ class BatchConsumer(driver.Consumer):
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
         return self._thread.ledger.to_commit()
 
+    async def _commit_offsets(self, offsets: Mapping[TP, int], start_new_transaction: bool = True) -> bool:
+        ledger, asked_at = self._thread.ledger, time.time()
+        offsets = {source: at for source, at in offsets.items() if ledger.to_commit().get(source, -1) >= at}
+        if done := await super()._commit_offsets(offsets, start_new_transaction):
+            ledger.confirm(offsets, asked_at)
+        return done
+
 
 class _Producer(driver.Producer):
     app: "BatchApp"
@@ -235,6 +246,8 @@ class BatchApp(faust.App):
         self.settings = settings
         self.kafka_producer = new_producer(settings)
         self.listeners: list[Callable[[set[TP]], None]] = []
+        self.read_whole: set[str] = set()
+        """Kafka topics that a new group reads from their start, whatever `start_from` says."""
         self.fenced_topics: set[str] = set()
         """Kafka topics to which a worker that has been frozen past its session must not write on."""
         withhold(self.kafka_producer, self.fenced_topics, lambda: self.consumer.fenced())

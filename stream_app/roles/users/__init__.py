@@ -1,7 +1,6 @@
-"""The users role. Any worker turns links, labels and scored posts into segments; one keeps each table."""
+"""The users role. Any of its workers adds links, labels and scored posts to the table; one keeps it."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -9,19 +8,18 @@ from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.links import Link
 from moodwire.messages.reading import Reader
 from moodwire.messages.users import read_user_labels
-from moodwire.posts.pipeline import ScoredPosts
 from moodwire.users.events import Events, label_events, link_events
 from moodwire.users.options import Options
-from moodwire.users.posts import scored_events
 from moodwire.users.rehearsal import rehearse
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.kafka.reading import Fetched
+from stream_app.roles.users.evidence import take_evidence
 from stream_app.roles.users.keeper import Keeper
-from stream_app.roles.users.store import send_events, table_topic
+from stream_app.roles.users.store import add_to_table, as_segments, table_topic
 from stream_app.settings import Settings
-from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_FROM_POSTS, USERS_GROUP
+from stream_app.settings.users import USERS_ESTIMATOR, USERS_GROUP
 from stream_app.worker.outbox import Outbox
-from stream_app.worker.role import Follower, Handler, Role
+from stream_app.worker.role import Handler, Role
 
 E = TypeVar("E")
 
@@ -32,29 +30,13 @@ def build(settings: Settings) -> Role:
     role.uses(result_topic(settings, "users"))
     role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events))
     role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))
+    take_evidence(role)
 
     keepers = Keepers(role)
     role.share_out(table_topic(settings), keepers.assign)
     role.in_background(keepers.run)
     role.ready_when(keepers.ready)
     return role
-
-
-def followers(role: Role) -> list[Follower[ScoredPosts]]:
-    """What the posts role does with each scored batch, so that posts count toward their authors' sides."""
-    if not role.settings[USERS_FROM_POSTS]:
-        return []
-    role.uses(table_topic(role.settings))
-    overall, serving, since = role.settings[OVERALL_SUBJECT], "", 0
-
-    async def follow(scored: ScoredPosts, outbox: Outbox) -> None:
-        # Models have no age, so the newer one is that which came into service later.
-        nonlocal serving, since
-        if scored.model.version != serving:
-            serving, since = scored.model.version, max(int(time.time()), since + 1)
-        await send_events(role, scored_events(scored, overall, edition=since), outbox)
-
-    return [follow]
 
 
 class Keepers:
@@ -102,7 +84,8 @@ def _to_table(
 ) -> Handler:
     async def handle(fetched: Fetched, outbox: Outbox) -> None:
         entries, refusals = read(fetched)
-        await send_events(role, as_events(entries), outbox)
+        room = role.sender.room(table_topic(role.settings).name)
+        await add_to_table(role, as_segments(as_events(entries), room), outbox)
         await outbox.refuse(refusals)
 
     return handle

@@ -7,20 +7,19 @@ import asyncio
 import logging
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaTimeoutError
+from aiokafka import AIOKafkaConsumer
 
 from moodwire.messages.batch import Batch
 from moodwire.users.community import Community, Subjects
 from moodwire.users.options import Options
 from moodwire.users.published import Published
 from stream_app.kafka.public import result_topic
-from stream_app.kafka.reading import reader, take
+from stream_app.kafka.reading import ends_of, reader, take, to_end
 from stream_app.kafka.sending import Messages
 from stream_app.roles.users.metrics import DELAY, Meter
 from stream_app.roles.users.store import Segments, empty_table, table_topic
@@ -65,7 +64,7 @@ class Keeper:
             reader(settings, self._results_topic, from_start=True) as results,
         ):
             results.pause(*results.assignment())
-            async for batch in _to_end(events):
+            async for batch in to_end(events):
                 await self._aside(self._recover, batch)
             with Meter(self._community, counts_table=self._partition == 0) as meter, self._showing_delay():
                 while True:
@@ -120,7 +119,7 @@ class Keeper:
         while before(until):
             await self._take(events, until)
         # What was fetched ahead may date from before the last rerun, so the broker is asked.
-        end = (await _ends(events))[source]
+        end = (await ends_of(events))[source]
         while await events.position(source) < end and before(give_up):
             await self._take(events, until)
         if await events.position(source) >= (events.highwater(source) or 0):
@@ -134,14 +133,14 @@ class Keeper:
 
     async def _recall(self, results: AIOKafkaConsumer) -> None:
         """Read what others have published: earlier owners, and any that was frozen and has written on."""
-        ends = await _ends(results)
+        ends = await ends_of(results)
         unread = sum([end - await results.position(source) for source, end in ends.items()])
         if unread == self._own_results:
             for source, end in ends.items():
                 results.seek(source, end)
         else:
             results.resume(*ends)
-            async for batch in _to_end(results):
+            async for batch in to_end(results):
                 await self._aside(self._published.recall, batch.keys, batch.values)
             results.pause(*ends)
             self._news = True
@@ -174,17 +173,3 @@ class Keeper:
                 await sender.deliver(self._table_topic, messages, self._partition)
             else:
                 self._merge = None
-
-
-async def _to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[Batch]:
-    ends = await _ends(consumer)
-    while behind := [source for source, end in ends.items() if await consumer.position(source) < end]:
-        for batch in await take(consumer, behind, 1):
-            yield batch
-
-
-async def _ends(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
-    """Where its partitions end now. This waits for as long as the broker is away."""
-    while True:
-        with suppress(KafkaTimeoutError):
-            return dict(await consumer.end_offsets(list(consumer.assignment())))

@@ -8,7 +8,7 @@ partition gets every segment.
 import logging
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from moodwire.messages.batch import Batch
 from moodwire.users.events import Events
@@ -40,18 +40,19 @@ def empty_table(settings: Settings) -> LinkTable:
 
 
 def as_segments(events: Events, room: int) -> Messages:
+    return keyed(list(pack(events, min(room, BATCH_BYTES) - 1000)))
+
+
+def keyed(segments: Sequence[bytes]) -> Messages:
     """Keys are random, not hashes of the content, so an old owner's tombstone can never hit a new segment."""
-    segments = list(pack(events, min(room, BATCH_BYTES) - 1000))
     return Messages([uuid.uuid4().hex.encode() for _ in segments], segments)
 
 
-async def send_events(role: Role, events: Events, outbox: Outbox) -> None:
-    """Hold the batch's commit until every partition of the table has its events."""
-    if len(events):
-        topic = table_topic(role.settings)
-        segments = as_segments(events, role.sender.room(topic.name))
-        for partition in range(await role.sender.partition_count(topic.name)):
-            await outbox.send(topic, segments, partition)
+async def add_to_table(role: Role, segments: Messages, outbox: Outbox) -> None:
+    """Hold the batch's commit until every partition of the table has the segments."""
+    topic = table_topic(role.settings)
+    for partition in range(await role.sender.partition_count(topic.name) if segments.keys else 0):
+        await outbox.send(topic, segments, partition)
 
 
 class Segments:

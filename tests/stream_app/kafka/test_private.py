@@ -14,7 +14,7 @@ OVERRIDES = {
     "on_thread_stop on_partitions_assigned",
     faust_app.BatchConsumer: "getmany on_partitions_revoked on_partitions_assigned perform_seek wait_empty "
     "on_buffer_full verify_all_partitions_active _new_consumer_thread _to_message "
-    "_filter_committable_offsets",
+    "_filter_committable_offsets _commit_offsets",
     faust_app._Producer: "_new_producer",
     faust_app.BatchApp: "on_first_start _new_transport",
 }

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives import serialization
 
 from moodwire.errors import MoodwireError, UsageError
 from stream_app.kafka.connection import connected, connection_arguments, new_admin
+from stream_app.kafka.public import INPUTS
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.local.broker import HOST, free_ports, local_broker
 from stream_app.roles import ROLES
@@ -245,7 +246,7 @@ def test_a_worker_needs_only_the_documented_acls_and_logs_no_secret_or_text(secu
     for kind, operation in ((TOPIC, READ), (TOPIC, WRITE), (TOPIC, DESCRIBE_CONFIGS), (GROUP, READ)):
         request = CreateAclsRequest(kind, kafka.name(""), PREFIXED, "User:ada", "*", operation, ALLOW)
         kafka.admin(lambda admin, request=request: admin._send_request(request))
-    for ending in ("posts", "links", "qa", "labels", "post-sentiment", "qa-sentiment", "dead-letters"):
+    for ending in (*INPUTS, "post-sentiment", "qa-sentiment", "dead-letters", "user-evidence"):
         kafka.create(ending, partitions=1)
     for ending in COMPACTED:
         kafka.create(ending, partitions=1, compacted=True)

@@ -202,3 +202,12 @@ def test_an_erased_user_leaves_the_results_and_the_stored_table(kafka):
         ]
         == 1
     )
+
+
+def test_posts_wait_outside_the_table_for_a_users_role_that_comes_later(kafka):
+    kafka.worker("posts")
+    kafka.produce("posts", [{"user": "ada", "text": "this is wonderful, I love it"}])
+    kafka.read("user-evidence", 1)
+    assert kafka.read("user-table") == []
+    kafka.worker("users", start_from="latest")
+    kafka.wait(lambda: sentiments(kafka) == {("overall", "ada"): "positive"})

@@ -1,4 +1,7 @@
-"""A worker whose only role echoes its input, and misbehaves on request: `echo_worker.py ROLE`."""
+"""A worker whose only role echoes its input, keyed by what precedes any "=", and misbehaves on request.
+
+Run it as `echo_worker.py ROLE`.
+"""
 
 import asyncio
 import os
@@ -22,7 +25,8 @@ def echo(batch):
         if value.startswith(b"freeze ") and not (mark := Path(value[7:].decode())).exists():
             mark.touch()
             os.kill(os.getpid(), signal.SIGSTOP)
-    return Results([value.decode() for value in batch.values], batch.values, range(len(batch.values)), [])
+    keys = [value.decode().partition("=")[0] for value in batch.values]
+    return Results(keys, batch.values, range(len(batch.values)), [])
 
 
 def echoing(settings):
@@ -39,6 +43,13 @@ def echoing(settings):
 
     role = Role("echo", settings[POSTS_GROUP], settings)
     role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), echo, [hold])
+    return role
+
+
+def writing_late(settings):
+    """Its results get out after a freeze, as those do whose request had already left."""
+    role = echoing(settings)
+    role.app.fenced_topics.clear()
     return role
 
 

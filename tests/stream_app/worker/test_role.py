@@ -148,6 +148,23 @@ def test_a_worker_that_wakes_from_a_freeze_does_not_write_over_its_successor(kaf
     assert sum(value.startswith(b"freeze") for value in echoed(kafka, 2)) == 1
 
 
+def test_results_that_arrive_after_their_successors_are_taken_back(kafka, start, tmp_path):
+    kafka.create("posts", partitions=1)
+    kafka.produce("posts", [b"edited=old", b"kept=old", b"freeze " + bytes(tmp_path / "once")])
+    frozen = start("writing_late", ready=False)
+    kafka.wait((tmp_path / "once").exists)
+    kafka.produce("posts", [b"edited=new"])
+    start()
+    kafka.wait(lambda: kafka.committed("posts") == 4)
+    frozen.process.send_signal(signal.SIGCONT)
+    kafka.wait(lambda: "were late" in frozen.log)
+    results = [record.value for record in kafka.read("post-sentiment")]
+    edits = [value for value in results if value.startswith(b"edited")]
+    assert edits[:3] == [b"edited=old", b"edited=new", b"edited=old"]
+    assert edits[-1] == b"edited=new"
+    assert results.count(b"kept=old") == 2
+
+
 def test_healthz_fails_when_consuming_has_stalled_but_not_when_it_is_idle(kafka, start):
     worker = start("hanging", stall_seconds=3)
     time.sleep(4)
