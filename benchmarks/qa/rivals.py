@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC  # type: ignore[import-untyped]
 
 from moodwire.kernels import Bools, Hashes, Longs
 from moodwire.qa.chain import ANY, START
+from moodwire.qa.crf import entries
 from moodwire.qa.objective import Examples
 from moodwire.qa.two_level import NEUTRAL
 from moodwire.text.table import Table
@@ -32,7 +33,7 @@ class Items:
         (links, bags), (closes, wanted), _ = examples
         table, features = Table(keys), sparse.csr_matrix((len(links), len(keys)))
         for templates, size, shares in bags:
-            rows, hashes, values = map(np.concatenate, zip(*templates, strict=True))
+            rows, hashes, values = entries(templates)
             columns = table.find(hashes)
             known = columns >= 0
             bag = sparse.csr_matrix((values[known], (rows[known], columns[known])), (size, len(keys)))

@@ -7,8 +7,10 @@
 
 import pkgutil
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Any, overload
 
+from moodwire.cores import use_cores
 from moodwire.errors import MoodwireError
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from moodwire.qa.model import QAModel
     from moodwire.users.model import UserGraph
 
-__all__ = ["MoodwireError", "PostModel", "QAModel", "UserGraph", "score"]
+__all__ = ["MoodwireError", "PostModel", "QAModel", "UserGraph", "score", "use_cores"]
 
 # The models are imported on first use, since numba takes longer to load than `moodwire --help` should.
 _HOMES = {"PostModel": "posts", "QAModel": "qa", "UserGraph": "users"}
@@ -35,6 +37,11 @@ def score(texts: str) -> "PostScore": ...  # type: ignore[overload-overlap]
 def score(texts: Iterable[str]) -> "list[PostScore]": ...
 def score(texts: str | Iterable[str]) -> "PostScore | list[PostScore]":
     """Score a text, or each of several, with the starter model."""
+    return _starter().score(texts)
+
+
+@cache
+def _starter() -> "PostModel":
     from moodwire.posts.model import PostModel
 
-    return PostModel.starter().score(texts)
+    return PostModel.starter()

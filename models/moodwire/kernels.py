@@ -1,17 +1,21 @@
 """The decorators that compile this package's inner loops, and the array types that those loops take.
 
-numba's cache is keyed on a kernel's own file, and misses a change in any other. So a kernel calls
-only kernels of its own file, and Python composes them across files, a batch at a time.
+numba keys its cache on a kernel's own file, and would miss a change in a kernel that it calls from another.
+So a kernel that may do that is cached under a name that follows those files too. Import kernels by name.
 """
 
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
@@ -31,17 +35,34 @@ _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, keep the machine code on disk, and run it without the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose float sums may be reordered, so that the processor can add many terms at once."""
-    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz", "arcp"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
 def inline(function: Function) -> Function:
     """A step that is pasted into the kernels that call it, which spares the reference counts of a call."""
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    if stamp := _imports_stamp(function.__module__):
+        function.__qualname__ += f"_{stamp:08x}"
+    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+@cache
+def _imports_stamp(module: str) -> int:
+    """A checksum of the files whose kernels a module has imported, and of those that theirs have."""
+    homes = {each.py_func.__module__ for each in vars(sys.modules[module]).values() if is_jitted(each)}
+    stamp = 0
+    for home in sorted(homes - {module}):
+        source = Path(sys.modules[home].__file__ or "").read_bytes()
+        stamp = zlib.crc32(source, stamp ^ _imports_stamp(home))
+    return stamp
 
 
 def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:

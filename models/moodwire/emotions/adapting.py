@@ -5,17 +5,20 @@ few labels rescale the base, and lets a team's own emotion borrow from the base'
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from moodwire.cores import side_by_side
 from moodwire.emotions import lbfgs
 from moodwire.emotions.features import Features
 from moodwire.emotions.model import Heads
 from moodwire.emotions.prior import Past, word_grams
-from moodwire.emotions.sparse import Sparse
 from moodwire.emotions.tone import TONES
 from moodwire.kernels import Bools, Floats, Ints, Longs
+from moodwire.sparse import Sparse
 from moodwire.text.table import MISSING
 from moodwire.text.vocabulary import Vocabulary
 
@@ -93,17 +96,17 @@ def adapted(
     offset = logits @ mixing
     # Labels that never use a class would unteach it, so they are taken as a choice among the others.
     used = np.asarray(problem.shares.any(axis=0))
-    if partial := 1 < used.sum() < len(used):
+    if some_unused := 1 < used.sum() < len(used):
         offset[:, ~used] = _NOT_ON_OFFER + offset[:, used].min(axis=1, keepdims=True)
     design, spread = _beside(problem.design, logits), _with_room(problem.spread, base.shape[1])
-    whole = problem._replace(design=design, spread=spread, offset=offset)
+    whole = replace(problem, design=design, spread=spread, offset=offset)
     precision = precision or _best_precision(whole, iterations, rng, step)
     change, mixed = np.split(_change(whole, precision, iterations, step), [len(base)])
     weights: Floats = base @ (mixing + mixed) + change
-    if partial:
+    if some_unused:
         # What only these labels have, such as slang or a language, may count against that class too.
         spread = problem.spread._replace(values=problem.spread.values * novel[problem.spread.columns])
-        rest = problem._replace(spread=spread, offset=problem.design.times(weights))
+        rest = replace(problem, spread=spread, offset=problem.design.times(weights))
         weights += _change(rest, precision, iterations, step)
     return weights
 
@@ -134,10 +137,10 @@ def _best_precision(
     points = [np.zeros((sample.spread.width, sample.shares.shape[1]), np.float32)] * len(folds)
     best, least = _PRECISIONS[0], np.inf
     for precision in _PRECISIONS:
-        points = [
-            lbfgs.fit(rest, precision, point, iterations, step)
-            for (rest, _), point in zip(folds, points, strict=True)
-        ]
+        starts = zip(folds, points, strict=True)
+        points = side_by_side(
+            *(partial(lbfgs.fit, rest, precision, point, iterations, step) for (rest, _), point in starts)
+        )
         loss = sum(held.loss(held.logits(point))[0] for (_, held), point in zip(folds, points, strict=True))
         if loss >= least:
             break
@@ -149,7 +152,7 @@ def _compact(problem: lbfgs.Problem) -> tuple[lbfgs.Problem, Longs]:
     """The problem over only the coefficients that its texts can move, and which those are."""
     design, used = _without_empty_columns(problem.design)
     spread, free = _without_empty_columns(problem.spread.take(used))
-    return problem._replace(design=design, spread=spread), free
+    return replace(problem, design=design, spread=spread), free
 
 
 def _without_empty_columns(matrix: Sparse) -> tuple[Sparse, Longs]:

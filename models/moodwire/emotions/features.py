@@ -6,18 +6,19 @@ The `paper` form has what Rao et al. use: 1 for each word and each topic that oc
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from moodwire.emotions.sparse import Sparse
 from moodwire.emotions.tone import TONES, tones
-from moodwire.kernels import Bools, Floats, Hashes, Ints, kernel
+from moodwire.kernels import Hashes, Ints, kernel
+from moodwire.sparse import Sparse
 from moodwire.text.lexicon import Cues
 from moodwire.text.scanner import WORD
-from moodwire.text.table import MISSING, Table
-from moodwire.text.tokens import Tokens, combine
-from moodwire.topics.model import TopicMix
+from moodwire.text.table import MISSING, Table, find_rows
+from moodwire.text.tokens import Tokens, combine, grams
+from moodwire.topics.inference import TopicMix
 
 Form = Literal["rich", "paper"]
 
@@ -33,6 +34,16 @@ class Reading(NamedTuple):
     rows: Ints
     cues: Cues
     mix: TopicMix
+
+
+class Columns(NamedTuple):
+    """Features as kernels take them."""
+
+    rich: bool
+    first_word: int
+    first_key: int
+    width: int
+    slots: Hashes
 
 
 @dataclass(frozen=True)
@@ -56,58 +67,70 @@ class Features:
     def width(self) -> int:
         return self.first_key + len(self.keys)
 
+    @cached_property
+    def lookup(self) -> Columns:
+        return Columns(self.form == "rich", self.first_word, self.first_key, self.width, self.keys.slots)
+
     def of(self, reading: Reading) -> Sparse:
-        """A row for each text."""
-        return self._rich(reading) if self.form == "rich" else self._paper(reading)
-
-    def _rich(self, reading: Reading) -> Sparse:
-        tokens, rows, cues, mix = reading
-        unknown = np.flatnonzero((rows == MISSING) & (tokens.kinds == WORD)).astype(np.int32)
-        gram_bounds, grams = tokens.spellings.grams(unknown)
-        find = self.keys.find
-        entries = _entries(
-            (tokens.bounds, rows, cues.negated, cues.emphasis),
-            (find(pair_keys(tokens)), find(negated_keys(tokens, cues))),
-            (unknown, gram_bounds, find(grams)),
-            (tones(tokens, cues), mix.weights, mix.strongest),
-            self.first_word,
-            self.first_key,
-        )
-        return Sparse(*entries, self.width)
-
-    def _paper(self, reading: Reading) -> Sparse:
-        tokens, rows, _, mix = reading
-        # A topic occurs in a text when, to the nearest whole number, at least one biterm is expected in it.
-        texts, topics = np.nonzero(mix.shares * mix.biterms[:, None] >= 0.5)
-        known = rows != MISSING
-        word_cells = tokens.texts()[known].astype(np.int64) * self.width + self.first_word + rows[known]
-        cells = np.unique(np.concatenate([texts * self.width + TONES + topics, word_cells]))
-        shape = len(mix.shares), self.width
-        return Sparse.of(cells // self.width, cells % self.width, np.ones(len(cells), np.float32), shape)
+        return features_of(self.lookup, reading)
 
 
+@kernel
+def features_of(columns: Columns, reading: Reading) -> Sparse:
+    """A row for each text."""
+    return _rich(columns, reading) if columns.rich else _paper(columns, reading)
+
+
+@kernel
 def pair_keys(tokens: Tokens) -> Hashes:
     """A key for each token and the next, also where the next is in another text and so must not be used."""
     return combine(tokens.hashes[:-1], tokens.hashes[1:])
 
 
+@kernel
 def negated_keys(tokens: Tokens, cues: Cues) -> Hashes:
-    return tokens.hashes[cues.negated] ^ _NEGATED_MARK
+    keys, count = np.empty(len(tokens.hashes), np.uint64), 0
+    for token, word in enumerate(tokens.hashes):
+        keys[count] = word ^ _NEGATED_MARK
+        count += cues.negated[token]
+    return keys[:count]
 
 
 @kernel
-def _entries(
-    words: tuple[Ints, Ints, Bools, Floats],
-    keyed: tuple[Ints, Ints],
-    spelled: tuple[Ints, Ints, Ints],
-    whole: tuple[Floats, Floats, Ints],
-    first_word: int,
-    first_key: int,
-) -> tuple[Ints, Ints, Floats]:
-    token_bounds, rows, negated, emphasis = words
-    pair_rows, negated_rows = keyed
-    unknown, gram_bounds, gram_rows = spelled
-    tone_rows, topic_weights, strongest = whole
+def _unknown_words(tokens: Tokens, rows: Ints) -> Ints:
+    places, count = np.empty(len(rows), np.int32), 0
+    for token, row in enumerate(rows):
+        places[count] = token
+        count += (row == MISSING) & (tokens.kinds[token] == WORD)
+    return places[:count]
+
+
+@kernel
+def _paper(layout: Columns, reading: Reading) -> Sparse:
+    tokens, rows, _, mix = reading
+    bounds, columns = np.zeros(len(tokens.bounds), np.int32), np.empty(len(rows) + mix.shares.size, np.int32)
+    count, last_text = 0, np.full(layout.first_key - layout.first_word, -1, np.int32)
+    for text in range(len(bounds) - 1):
+        for topic in range(mix.shares.shape[1]):
+            # A topic occurs in a text when, to the nearest whole number, a biterm is expected in it.
+            if mix.shares[text, topic] * mix.biterms[text] >= 0.5:
+                columns[count], count = TONES + topic, count + 1
+        for row in rows[tokens.bounds[text] : tokens.bounds[text + 1]]:
+            if row != MISSING and last_text[row] != text:
+                columns[count], count, last_text[row] = layout.first_word + row, count + 1, text
+        bounds[text + 1] = count
+    return Sparse(bounds, columns[:count], np.full(count, 1, np.float32), layout.width)
+
+
+@kernel
+def _rich(layout: Columns, reading: Reading) -> Sparse:
+    _, first_word, first_key, width, slots = layout
+    tokens, rows, cues, (_, _, strongest, topic_weights) = reading
+    token_bounds, negated, emphasis = tokens.bounds, cues.negated, cues.emphasis
+    unknown, tone_rows = _unknown_words(tokens, rows), tones(tokens, cues)
+    gram_bounds, gram_keys = grams(tokens.spellings, unknown)
+    pair_rows, gram_rows = find_rows(slots, pair_keys(tokens)), find_rows(slots, gram_keys)
+    negated_rows = find_rows(slots, negated_keys(tokens, cues))
     size = 2 * len(rows) + len(negated_rows) + len(gram_rows) + tone_rows.size + strongest.size + 1
     bounds, columns, values = (
         np.zeros(len(token_bounds), np.int32),
@@ -152,4 +175,4 @@ def _entries(
         for token in range(start, end):
             uses[rows[token]] = 0
         bounds[text + 1] = count
-    return bounds, columns[:count], values[:count]
+    return Sparse(bounds, columns[:count], values[:count], width)

@@ -1,19 +1,21 @@
 """Maximum entropy on readers' vote shares, fitted by L-BFGS under a Gaussian prior, and then calibrated."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
-from moodwire.emotions.sparse import Sparse
-from moodwire.kernels import Doubles, Floats, Longs
+from moodwire.kernels import Doubles, Floats, Longs, kernel
+from moodwire.sparse import Sparse
 
 _PRECISIONS = 45.0, 15.0, 5.0, 1.5
 _HELD_OUT, _LEAST_HELD_OUT = 0.15, 30
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     """Texts' features, their vote shares and importance, and the matrix from coefficients to weights.
 
     `offset` holds the logits that the texts have when all coefficients are zero.
@@ -35,15 +37,17 @@ class Problem(NamedTuple):
 
     def loss(self, logits: Floats) -> tuple[float, Floats]:
         """The cross-entropy of the shares, and its gradient in the logits."""
-        log_probabilities = special.log_softmax(logits, axis=1)
-        importance = self.importance[:, None]
-        loss = -np.sum(importance * self.shares * log_probabilities, dtype=np.float64)
-        return float(loss), np.multiply(importance, np.exp(log_probabilities) - self.shares, dtype=np.float32)
+        return _cross_entropy(logits, self.shares, self.importance)
+
+    @cached_property
+    def transposed(self) -> tuple[Sparse, Sparse]:
+        return self.design.transposed(), self.spread.transposed()
 
     def objective(self, coefficients: Floats, precision: float) -> tuple[float, Floats]:
         """The negative log posterior, and its gradient in the coefficients."""
         loss, errors = self.loss(self.logits(coefficients))
-        gradient = self.spread.transposed_times(self.design.transposed_times(errors))
+        by_feature, by_coefficient = self.transposed
+        gradient = by_coefficient.times(by_feature.times(errors))
         penalty = precision / 2 * np.sum(coefficients**2, dtype=np.float64)
         return loss + float(penalty), gradient + np.float32(precision) * coefficients
 
@@ -85,15 +89,16 @@ def fit(
 ) -> Floats:
     """The coefficients of highest posterior."""
     # Scaling each coefficient by its rough curvature lets 30 iterations do the work of hundreds.
-    curvature = problem.design.squared().transposed_times(problem.importance[:, None].copy())
-    scale = (precision + 0.1 * problem.spread.squared().transposed_times(curvature)) ** -0.5
+    by_feature, by_coefficient = (matrix.raised(2) for matrix in problem.transposed)
+    curvature = by_coefficient.times(by_feature.times(problem.importance[:, None].copy()))
+    scale = (precision + 0.1 * curvature) ** -0.5
 
     def unscaled(point: Doubles) -> Floats:
         return np.multiply(point.reshape(start.shape), scale, dtype=np.float32)
 
     def objective(point: Doubles) -> tuple[float, Doubles]:
         loss, gradient = problem.objective(unscaled(point), precision)
-        return loss, (gradient * scale).ravel().astype(np.float64)
+        return loss, np.multiply(gradient, scale, dtype=np.float64).ravel()
 
     found = optimize.minimize(
         objective,
@@ -114,3 +119,20 @@ def _calibrate(held_out: Problem, logits: Floats) -> tuple[float, float]:
         options={"xatol": 0.01},
     )
     return float(found.fun), float(found.x)
+
+
+@kernel
+def _cross_entropy(logits: Floats, shares: Floats, importance: Floats) -> tuple[float, Floats]:
+    loss, errors = 0.0, np.empty(logits.shape, np.float32)
+    for text in range(len(logits)):
+        highest, total = logits[text, 0], 0.0
+        for place in range(logits.shape[1]):
+            highest = max(highest, logits[text, place])
+        for place in range(logits.shape[1]):
+            errors[text, place] = np.exp(logits[text, place] - highest)
+            total += errors[text, place]
+        log_total = highest + np.log(total)
+        for place in range(logits.shape[1]):
+            loss += importance[text] * shares[text, place] * (log_total - logits[text, place])
+            errors[text, place] = importance[text] * (errors[text, place] / total - shares[text, place])
+    return loss, errors

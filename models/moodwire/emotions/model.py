@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.emotions.features import Features, Form, Reading
+from moodwire.emotions.features import Features, Form
 from moodwire.kernels import Floats, kernel
 from moodwire.text.table import Table
 
@@ -38,23 +38,16 @@ class Heads:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"heads.keys": self.features.keys.keys, "heads.weights": self.weights.astype(np.float16)}
 
-    def predict(self, reading: Reading) -> tuple[Floats, Floats]:
-        """Each text's probabilities over the sentiments, and over the emotions."""
-        logits = self.features.of(reading).times(self.weights)
-        return _softmax(logits, 0, len(self.sentiments)), _softmax(
-            logits, len(self.sentiments), len(self.emotions)
-        )
-
 
 @kernel
-def _softmax(logits: Floats, first: int, classes: int) -> Floats:
-    probabilities = np.empty((len(logits), classes), np.float32)
+def softmax(logits: Floats) -> Floats:
+    probabilities, classes = np.empty(logits.shape, np.float32), logits.shape[1]
     for text in range(len(logits)):
         highest, total = np.float32(-np.inf), np.float32(0)
         for place in range(classes):
-            highest = max(highest, logits[text, first + place])
+            highest = max(highest, logits[text, place])
         for place in range(classes):
-            probabilities[text, place] = np.exp(logits[text, first + place] - highest)
+            probabilities[text, place] = np.exp(logits[text, place] - highest)
             total += probabilities[text, place]
         for place in range(classes):
             probabilities[text, place] /= total

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from moodwire.emotions.features import Features, Reading, negated_keys, pair_keys
-from moodwire.emotions.sparse import Sparse
 from moodwire.kernels import Floats, Hashes, Ints
+from moodwire.sparse import Sparse
 from moodwire.text.scanner import WORD
 from moodwire.text.vocabulary import Vocabulary
 

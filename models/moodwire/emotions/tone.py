@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moodwire.kernels import Bools, Bytes, Floats, Ints, vector_kernel
+from moodwire.kernels import Floats, vector_kernel
 from moodwire.text.lexicon import NEGATES, Cues
 from moodwire.text.scanner import EMOJI, EMOTICON
 from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens
@@ -10,17 +10,11 @@ from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens
 TONES = 18
 
 
+@vector_kernel
 def tones(tokens: Tokens, cues: Cues) -> Floats:
     """A row of TONES numbers for each text, the first of them a constant."""
-    return _tones(
-        tokens.bounds, tokens.kinds, tokens.flags, cues.prior, cues.valence, cues.negated, cues.roles
-    )
-
-
-@vector_kernel
-def _tones(
-    bounds: Ints, kinds: Bytes, flags: Bytes, prior: Floats, valence: Floats, negated: Bools, roles: Bytes
-) -> Floats:
+    bounds, kinds, flags = tokens.bounds, tokens.kinds, tokens.flags
+    prior, valence, negated, _, roles = cues
     rows = np.zeros((len(bounds) - 1, TONES), np.float32)
     for text in range(len(rows)):
         positive = negative = highest = lowest = last = 0.0

@@ -3,16 +3,16 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from moodwire.cores import on_all_cores
 from moodwire.emotions import adapting, lbfgs, prior
 from moodwire.emotions.features import Features, Reading
 from moodwire.emotions.model import Heads
-from moodwire.emotions.sparse import Sparse
 from moodwire.errors import UsageError
 from moodwire.kernels import Bools, Floats
 from moodwire.posts.examples import HEADS, Examples, Head, Votes
@@ -20,13 +20,14 @@ from moodwire.posts.model import FORMAT, KIND, PostModel
 from moodwire.posts.options import TrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.progress import Progress
+from moodwire.sparse import Sparse
 from moodwire.storage import Stored
 from moodwire.text.fingerprints import remembering
-from moodwire.text.hashtags import find_with_hashtags
 from moodwire.text.language import OK
 from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
+from moodwire.text.words import rows_with_hashtags
 from moodwire.topics.continuing import continued
 from moodwire.topics.model import TopicModel
 
@@ -56,11 +57,9 @@ def adapt(
     """A head that has no labels stays as it is in the base."""
     examples, set_aside = with_settled_emotions(examples, base.heads.emotions)
     draft = Draft.of(base, base.reader.topics, examples, unlabelled, options, progress)
-    parts = [
-        draft.fitted(head) if len(examples.votes(head).labelled()) else draft.carried(head, base)
-        for head in HEADS
-    ]
-    return draft.model(*parts, set_aside=set_aside)
+    parts = draft.fitted([head for head in HEADS if len(examples.votes(head).labelled())])
+    heads = (parts.get(head) or draft.carried(head, base) for head in HEADS)
+    return draft.model(*heads, set_aside=set_aside)
 
 
 def with_settled_emotions(examples: Examples, known: Sequence[str]) -> tuple[Examples, dict[str, int]]:
@@ -115,7 +114,7 @@ class Draft:
         topics = continued(
             topics,
             vocabulary,
-            *find_with_hashtags(vocabulary, tokenize([*examples.texts, *unlabelled])),
+            *rows_with_hashtags(vocabulary.lookup, tokenize([*examples.texts, *unlabelled])),
             most=len(base.topics) + _MORE_TOPICS if options.topics is None else options.topics,
             sweeps=options.sweep_count(adapting=True),
             rng=np.random.default_rng(options.seed),
@@ -135,10 +134,13 @@ class Draft:
         """Another model's head, unchanged."""
         return Part(source.names(head), self._weights_of(source)[:, _columns(source, head)], source)
 
-    def fitted(self, head: Head) -> Part:
-        """The base's head, adapted to the examples."""
+    def fitted(self, heads: Sequence[Head]) -> dict[Head, Part]:
+        """Those heads of the base, adapted to the examples."""
+        parts = on_all_cores(partial(self._fitted, *self._matrices()), heads) if heads else []
+        return dict(zip(heads, parts, strict=True))
+
+    def _fitted(self, design: Sparse, spread: Sparse, novel: Bools, head: Head) -> Part:
         votes: Votes = self.examples.votes(head)
-        design, spread, novel = self._matrices
         problem = lbfgs.Problem(design, votes.shares, votes.importance, spread).take(votes.labelled())
         column_of = dict(zip(self.base.names(head), _columns(self.base, head), strict=True))
         iterations, steps = self.options.iteration_count(), itertools.count(1)
@@ -165,7 +167,6 @@ class Draft:
         arrays = self.reader.arrays() | heads.arrays() | texts
         return PostModel.of(Stored(KIND, FORMAT, heads.details() | details | notes, arrays))
 
-    @cached_property
     def _matrices(self) -> tuple[Sparse, Sparse, Bools]:
         """The examples' features, the matrix from coefficients to weights, and which features are new."""
         features, vocabulary, _ = self.layout

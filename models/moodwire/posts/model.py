@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import msgspec
 
+from moodwire.cores import on_all_cores
 from moodwire.emotions.model import Heads
 from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.fields import MAX_TEXT_LENGTH
@@ -17,7 +18,7 @@ from moodwire.posts.examples import Examples, Head, Labels
 from moodwire.posts.options import TrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
-from moodwire.posts.scores import Scores
+from moodwire.posts.scores import Scores, flattened, scores_of
 from moodwire.progress import Progress, silent
 from moodwire.storage import STARTERS, Folder, Stored
 from moodwire.text.fingerprints import remembering
@@ -115,9 +116,9 @@ class PostModel:
     def score(self, texts: Iterable[str]) -> list[PostScore]: ...
     def score(self, texts: str | Iterable[str]) -> PostScore | list[PostScore]:
         """The score of one text, or a list with the score of each, just as the worker would give them."""
-        if isinstance(texts, str):
-            return self.score([texts])[0]
-        checked = list(texts)
+        if isinstance(texts, str) and len(texts) <= MAX_TEXT_LENGTH:
+            return _decode_score(self.render(b"{}\n", self.predict_tokens(tokenize([texts])))[0])
+        checked = [texts] if isinstance(texts, str) else list(texts)
         for place, text in enumerate(checked):
             if not isinstance(text, str):
                 raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")
@@ -132,12 +133,14 @@ class PostModel:
 
     def predict(self, texts: Sequence[str]) -> Scores:
         """The texts' scores as arrays."""
-        return Scores.joined([self.predict_tokens(tokenize(chunk)) for chunk in chunks(texts)])
+        return Scores.joined(on_all_cores(lambda chunk: self.predict_tokens(tokenize(chunk)), chunks(texts)))
 
     def predict_tokens(self, tokens: Tokens) -> Scores:
-        reading = self.reader.read(tokens)
-        statuses = self.reader.vocabulary.language.statuses(reading.tokens, reading.rows)
-        return Scores(statuses, *self.heads.predict(reading), reading.mix.strongest, reading.mix.weights)
+        return scores_of(self._flat, tokens)
+
+    @cached_property
+    def _flat(self) -> tuple[Any, ...]:
+        return flattened(self.reader, self.heads)
 
     @cached_property
     def render(self) -> Renderer:

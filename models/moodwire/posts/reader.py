@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.emotions.features import Reading
-from moodwire.text.hashtags import find_with_hashtags
-from moodwire.text.lexicon import Lexicon
+from moodwire.kernels import kernel
+from moodwire.text.lexicon import Entries, Lexicon, cues_of
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
+from moodwire.text.words import Words, rows_with_hashtags
+from moodwire.topics.inference import Probabilities, infer
 from moodwire.topics.model import TopicModel
+
+Lookups = tuple[Words, Entries, Probabilities]
 
 # The working arrays of this much text stay in the processor's cache, and bound the memory of any batch.
 _CHUNK_CHARACTERS = 150_000
@@ -33,9 +38,19 @@ class TextReader:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self.vocabulary.arrays() | self.lexicon.arrays() | self.topics.arrays()
 
+    @cached_property
+    def lookup(self) -> Lookups:
+        return self.vocabulary.lookup, self.lexicon.lookup, self.topics.lookup
+
     def read(self, tokens: Tokens) -> Reading:
-        tokens, rows = find_with_hashtags(self.vocabulary, tokens)
-        return Reading(tokens, rows, self.lexicon.read(tokens), self.topics.infer(tokens, rows))
+        return reading_of(self.lookup, tokens)
+
+
+@kernel
+def reading_of(lookups: Lookups, given: Tokens) -> Reading:
+    words, lexicon, topics = lookups
+    tokens, rows = rows_with_hashtags(words, given)
+    return Reading(tokens, rows, cues_of(lexicon, tokens), infer(topics, tokens, rows))
 
 
 def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -13,7 +13,8 @@ from moodwire.kernels import Bytes, Floats, Ints, inline, kernel
 from moodwire.messages.posts import STATUSES, PostScore
 from moodwire.posts.scores import Scores
 from moodwire.text.language import OK
-from moodwire.topics.model import STRONGEST, Topic
+from moodwire.topics.inference import STRONGEST
+from moodwire.topics.model import Topic
 
 # Probabilities are written to four places.
 _WHOLE = 10_000

@@ -1,12 +1,20 @@
 """What a model says of a batch of texts, as arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Bytes, Floats, Ints, Longs
-from moodwire.text.language import OK
+from moodwire.emotions.features import Columns, features_of
+from moodwire.emotions.model import Heads, softmax
+from moodwire.kernels import Bools, Bytes, Floats, Ints, Longs, kernel
+from moodwire.posts.reader import TextReader, reading_of
+from moodwire.sparse import multiply
+from moodwire.text.language import OK, Language, weigh
+from moodwire.text.lexicon import Entries
+from moodwire.text.tokens import Tokens
+from moodwire.text.words import Words
+from moodwire.topics.inference import Probabilities
 
 
 class Scores(NamedTuple):
@@ -35,3 +43,21 @@ class Scores(NamedTuple):
     @property
     def ok(self) -> Bools:
         return np.equal(self.statuses, OK)
+
+
+def flattened(reader: TextReader, heads: Heads) -> tuple[Any, ...]:
+    """A model for `scores_of`, in plain tuples, which numba takes three times as fast as named ones."""
+    parts = *reader.lookup, reader.vocabulary.language, heads.features.lookup
+    return *map(tuple, parts), heads.weights, len(heads.sentiments)
+
+
+@kernel
+def scores_of(model: tuple[Any, ...], tokens: Tokens) -> Scores:
+    """The whole model in one call, since a call from Python costs as much as a step does on one post."""
+    words, lexicon, topics, language, columns, weights, sentiments = model
+    reading = reading_of((Words(*words), Entries(*lexicon), Probabilities(*topics)), tokens)
+    statuses, _ = weigh(Language(*language), reading.tokens, reading.rows)
+    logits = np.empty((len(statuses), weights.shape[1]), np.float32)
+    multiply(features_of(Columns(*columns), reading), weights, logits)
+    polarity, emotions = softmax(logits[:, :sentiments]), softmax(logits[:, sentiments:])
+    return Scores(statuses, polarity, emotions, reading.mix.strongest, reading.mix.weights)

@@ -39,7 +39,7 @@ class SubjectFinder:
                     words = words[:1]
                 self._longest = max(self._longest, len(words))
                 phrase = words[:1]
-                for word in words[1:]:
+                for word in words[1:, None]:
                     phrase = combine(phrase, word)
                 meanings[int(phrase[0])].append((subject, excludes))
         self._phrases = Table(np.array(list(meanings), np.uint64))

@@ -7,21 +7,22 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from moodwire.cores import on_all_cores
 from moodwire.emotions import gis, lbfgs, prior
 from moodwire.emotions.features import Features, Reading
 from moodwire.emotions.model import Heads
-from moodwire.emotions.sparse import Sparse
 from moodwire.kernels import Floats
-from moodwire.posts.examples import Examples, Votes
+from moodwire.posts.examples import HEADS, Examples, Votes
 from moodwire.posts.options import TrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.progress import Progress
-from moodwire.text.hashtags import find_with_hashtags
+from moodwire.sparse import Sparse
 from moodwire.text.lexicon import Lexicon
 from moodwire.text.misspellings import with_misspellings
 from moodwire.text.table import Table
-from moodwire.text.tokens import tokenize
+from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
+from moodwire.text.words import rows_with_hashtags
 from moodwire.topics.model import TopicModel
 
 
@@ -30,8 +31,10 @@ def train(
 ) -> tuple[TextReader, Heads, dict[str, Any]]:
     """A model's parts, and the record of how they were made."""
     rng = np.random.default_rng(options.seed)
-    reader = _train_reader([*examples.texts, *unlabelled], options, rng, progress)
-    reading = reader.read(tokenize(examples.texts))
+    labelled = tokenize(examples.texts)
+    every_text = tokenize([*examples.texts, *unlabelled]) if unlabelled else labelled
+    reader = _train_reader(every_text, options, rng, progress)
+    reading = reader.read(labelled)
     keys = (
         prior.supported_keys(reading, min_count(len(examples)))
         if options.form == "rich"
@@ -44,14 +47,14 @@ def train(
 
 
 def _train_reader(
-    texts: Sequence[str], options: TrainingOptions, rng: np.random.Generator, progress: Progress
+    tokens: Tokens, options: TrainingOptions, rng: np.random.Generator, progress: Progress
 ) -> TextReader:
-    tokens = tokenize(texts)
-    vocabulary = Vocabulary.learn(tokens, min_count(len(texts)))
+    texts = len(tokens.bounds) - 1
+    vocabulary = Vocabulary.learn(tokens, min_count(texts))
     topics = TopicModel.train(
         vocabulary,
-        *find_with_hashtags(vocabulary, tokens),
-        topics=options.topic_count(len(texts)),
+        *rows_with_hashtags(vocabulary.lookup, tokens),
+        topics=options.topic_count(texts),
         window=options.window,
         sweeps=options.sweep_count(),
         rng=rng,
@@ -71,8 +74,11 @@ def _train_heads(
 ) -> Heads:
     design = features.of(reading)
     spread = prior.spread(features, vocabulary, reading, design)
-    sentiment = _train_head("sentiment", examples.sentiment, design, spread, options, rng, progress)
-    emotions = _train_head("emotions", examples.emotions, design, spread, options, rng, progress)
+    rngs = dict(zip(HEADS, rng.spawn(len(HEADS)), strict=True))
+    sentiment, emotions = on_all_cores(
+        lambda head: _train_head(head, examples.votes(head), design, spread, options, rngs[head], progress),
+        HEADS,
+    )
     weights = np.hstack([sentiment, emotions])
     return Heads(features, weights, examples.sentiment.names[: sentiment.shape[1]], examples.emotions.names)
 

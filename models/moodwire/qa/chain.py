@@ -7,11 +7,13 @@ far in this run, state), which keeps them exact. A fully labelled chain is the c
 """
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.cores import on_all_cores
 from moodwire.kernels import Bools, Doubles, inline, kernel
 
 Codes = NDArray[np.int8]
@@ -22,6 +24,8 @@ ANY = -1
 LABELS = 4
 # No state is ever less than this likely beside its best rival, so a wanted label cannot underflow.
 _LOG_FLOOR = -200.0
+# About this many positions, in whole chains, are work enough for a core.
+_PART = 4096
 
 
 class Runs(NamedTuple):
@@ -61,10 +65,20 @@ class Chains:
         if runs is None:
             marks = np.zeros_like(marks)
             runs = Runs(np.ones(size, np.bool_), np.zeros(size, np.int8))
-        weights = np.ones(size) if weights is None else weights
-        return Posterior(
-            *_forward_backward(self.emissions, self.transitions, self.links, marks, *runs, weights)
+        (closes, wanted), counts = runs, np.ones(size) if weights is None else weights
+
+        def within(part: slice) -> tuple[float, Doubles, Doubles, Doubles]:
+            chains = self.emissions[part], self.transitions, self.links[part], marks
+            return _forward_backward(*chains, closes[part], wanted[part], counts[part])
+
+        if size < 2 * _PART:
+            return Posterior(*within(slice(None)))
+        starts = np.append(np.flatnonzero(self.links == START), size)
+        cuts = np.unique(starts[starts.searchsorted([*range(0, size, _PART), size])]).tolist()
+        totals, states, labels, moves = zip(
+            *on_all_cores(within, starmap(slice, pairwise(cuts))), strict=True
         )
+        return Posterior(sum(totals), np.concatenate(states), np.concatenate(labels), np.sum(moves, axis=0))
 
     def best_path(self, runs: Runs | None = None) -> Codes:
         """Return the likeliest states that give ``runs`` their labels (Viterbi)."""

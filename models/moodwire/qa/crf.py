@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from moodwire.kernels import Doubles, Floats, Hashes, Ints, kernel
+from moodwire.kernels import Doubles, Floats, Hashes, Ints, Longs, kernel
 from moodwire.qa.chain import Chains, Codes
 from moodwire.text.table import Table
 from moodwire.text.tokens import Spellings
@@ -37,21 +37,33 @@ class Shape:
 
 
 class Features(NamedTuple):
-    """What one template found: the row, key and value of each occurrence."""
+    """What one template found: the row, key and value of each occurrence, or one key or value for all.
 
-    rows: Ints
-    keys: Hashes
-    values: Floats
+    Keys get mixed with the template's name, so stored models depend on that name.
+    """
 
-    @classmethod
-    def of(cls, template: str, rows: ArrayLike, keys: ArrayLike, values: ArrayLike = 1.0) -> "Features":
-        """Keys are mixed with the template's name, so stored models depend on that name."""
-        rows = np.asarray(rows, np.int32)
-        hashes, amounts = np.empty(len(rows), np.uint64), np.empty(len(rows), np.float32)
-        hashes[:], amounts[:] = keys, values
-        hashes ^= _salt(template)
-        hashes *= _SCATTER
-        return cls(rows, hashes, amounts)
+    template: str
+    rows: Ints | Longs
+    keys: ArrayLike
+    values: ArrayLike = 1.0
+
+
+def entries(templates: Sequence[Features]) -> tuple[Ints, Hashes, Floats]:
+    """The rows, keys and values of all, end to end."""
+    size = sum(len(features.rows) for features in templates)
+    rows, keys, values = np.empty(size, np.int32), np.empty(size, np.uint64), np.empty(size, np.float32)
+    start = 0
+    for features in templates:
+        own = slice(start, start := start + len(features.rows))
+        _, rows[own], keys[own], values[own] = features
+        _mix(keys[own], _salt(features.template))
+    return rows, keys, values
+
+
+@kernel
+def _mix(keys: Hashes, salt: np.uint64) -> None:
+    for at in range(len(keys)):
+        keys[at] = (keys[at] ^ salt) * _SCATTER
 
 
 @cache
@@ -111,16 +123,16 @@ class Crf:
         scores = np.zeros((len(observed.links), 2))
         for templates, size, shares in observed.bags:
             sums = scores if shares is None else np.zeros((size, 2))
-            for rows, keys, values in templates:
-                add_rows(sums, rows, self.weights, self.table.find(keys), values)
+            rows, keys, values = entries(templates)
+            _add_rows(sums, rows, self.weights, self.table.find(keys), values)
             if shares is not None:
-                add_rows(scores, shares.positions, sums, shares.rows, shares.amounts)
+                _add_rows(scores, shares.positions, sums, shares.rows, shares.amounts)
         return self.shape.chains(scores, self.transitions, observed.links)
 
 
 @kernel
-def add_rows(target: Doubles, into: Ints, source: NDArray[Any], outof: Ints, values: Floats) -> None:
-    """Multiply by a sparse matrix, or with `into` and `outof` swapped by its transpose. -1 is no row."""
+def _add_rows(target: Doubles, into: Ints, source: NDArray[Any], outof: Ints, values: Floats) -> None:
+    """Multiply by a sparse matrix whose entries are in any order. -1 is no row."""
     for at in range(len(values)):
         if outof[at] >= 0:
             row, other = np.uint32(into[at]), np.uint32(outof[at])

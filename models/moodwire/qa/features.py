@@ -57,7 +57,7 @@ def letter_bag(tokens: Tokens, which: Ints, positions: Ints, amounts: Doubles) -
     examples = np.empty(len(distinct), np.int32)
     examples[rows] = which
     bounds, grams = tokens.spellings.grams(examples)
-    features = Features.of("letters", np.repeat(np.arange(len(distinct)), np.diff(bounds)), grams)
+    features = Features("letters", np.repeat(np.arange(len(distinct)), np.diff(bounds)), grams)
     return Bag(
         [features], len(distinct), Shares(positions, rows.astype(np.int32), amounts.astype(np.float32))
     )
@@ -95,11 +95,11 @@ class _Wording:
         negated, rated = np.flatnonzero(self.cues.negated), np.flatnonzero(self.cues.prior)
         ratings = self.cues.prior[rated].round() + 8 + 16 * self.cues.negated[rated]
         return [
-            Features.of(f"{name} word", rows, self.words, weights),
-            Features.of(f"{name} bigram", rows, self.bigrams, _BIGRAM * weights),
-            Features.of(f"{name} first", rows[firsts], self.words[firsts], _BIGRAM * weights[firsts]),
-            Features.of(f"{name} negated", rows[negated], self.words[negated], weights[negated]),
-            Features.of(f"{name} rating", rows[rated], ratings, _VALENCE * weights[rated]),
+            Features(f"{name} word", rows, self.words, weights),
+            Features(f"{name} bigram", rows, self.bigrams, _BIGRAM * weights),
+            Features(f"{name} first", rows[firsts], self.words[firsts], _BIGRAM * weights[firsts]),
+            Features(f"{name} negated", rows[negated], self.words[negated], weights[negated]),
+            Features(f"{name} rating", rows[rated], ratings, _VALENCE * weights[rated]),
         ]
 
 
@@ -107,7 +107,7 @@ def _skip_grams(said: _Wording) -> list[Features]:
     """Pairs of tokens with one or two between them."""
     second = followed(followed(said.words, said.texts), said.texts)
     keys = np.append(combine(said.words, second), combine(said.words, followed(second, said.texts)))
-    return [Features.of("skip-gram", np.tile(said.texts, 2), keys, np.tile(_SKIP_GRAM * said.weights, 2))]
+    return [Features("skip-gram", np.tile(said.texts, 2), keys, np.tile(_SKIP_GRAM * said.weights, 2))]
 
 
 def _first_question(openings: Ints, asked: _Wording) -> list[Features]:
@@ -116,8 +116,8 @@ def _first_question(openings: Ints, asked: _Wording) -> list[Features]:
     answers = asked.texts[first]
     rows, weights = openings[answers], _FIRST_QUESTION / np.sqrt(np.bincount(answers)[answers])
     return [
-        Features.of("first question word", rows, asked.words[first], weights),
-        Features.of("first question bigram", rows, asked.bigrams[first], weights),
+        Features("first question word", rows, asked.words[first], weights),
+        Features("first question bigram", rows, asked.bigrams[first], weights),
     ]
 
 
@@ -138,8 +138,8 @@ def _summary(clauses: Clauses, said: _Wording) -> list[Features]:
     }
     order = (rows - (np.cumsum(counts) - counts)[answers]).clip(max=2)
     place = counts[answers].clip(max=6) * 8 + order * 2 + clauses.closes_answer
-    dense = [Features.of(name, rows, 0, _SUMMARY * values) for name, values in numbers.items()]
-    return [*dense, Features.of("place", rows, place, 2.0)]
+    dense = [Features(name, rows, 0, _SUMMARY * values) for name, values in numbers.items()]
+    return [*dense, Features("place", rows, place, 2.0)]
 
 
 def _echoes(clauses: Clauses, said: _Wording, asked: _Wording) -> list[Features]:
@@ -150,7 +150,7 @@ def _echoes(clauses: Clauses, said: _Wording, asked: _Wording) -> list[Features]
     following = followed(masked, said.texts)
     near = np.flatnonzero(echoed | (following == 1))
     keys = combine(masked[near], following[near])
-    return [Features.of("echo", said.texts[near], keys, _ECHO * said.weights[near])]
+    return [Features("echo", said.texts[near], keys, _ECHO * said.weights[near])]
 
 
 def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
@@ -165,7 +165,7 @@ def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
     reply = said.bounds[rows] + steps
     which, across = _counted(widths[answers])
     keys = combine(said.bigrams[reply][which], asked.words[asked.bounds[answers][which] + across])
-    crossed = Features.of(
+    crossed = Features(
         "reply", rows[which], keys, (_REPLY / np.sqrt(widths[answers] * heights[answers]))[which]
     )
 
@@ -173,11 +173,11 @@ def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
     leans = np.flatnonzero(leaning)
     rows, reply, leaning = rows[leans], reply[leans], leaning[leans]
     cues = {"word": said.words[reply] + (steps[leans] == 0), "bigram": said.bigrams[reply]}
-    stances = [Features.of(f"stance {name}", rows, keys, leaning) for name, keys in cues.items()]
+    stances = [Features(f"stance {name}", rows, keys, leaning) for name, keys in cues.items()]
     return [
         crossed,
         *stances,
-        *(Features.of(f"stake {name}", rows, keys, abs(leaning)) for name, keys in cues.items()),
+        *(Features(f"stake {name}", rows, keys, abs(leaning)) for name, keys in cues.items()),
     ]
 
 

@@ -61,12 +61,12 @@ def word_features(clauses: Clauses) -> Observations:
         "since an opinion": _steps_since(is_opinion, sentences),
         "until an opinion": _steps_since(is_opinion[::-1], sentences[::-1])[::-1],
     }
-    own = [Features.of(name, rows, keys) for name, keys in templates.items()]
-    own += [Features.of(name, rows, keys, _COMMON) for name, keys in common.items()]
+    own = [Features(name, rows, keys) for name, keys in templates.items()]
+    own += [Features(name, rows, keys, _COMMON) for name, keys in common.items()]
     spelled = rows[tokens.kinds == WORD]
     letters = letter_bag(tokens, spelled, spelled, np.full(len(spelled), _LETTERS))
     links = np.where(np.diff(sentences, prepend=-1), START, 1).astype(np.int8)
-    around = Features.of("sentence", sentences, words, (_SENTENCE / np.sqrt(lengths))[sentences])
+    around = Features("sentence", sentences, words, (_SENTENCE / np.sqrt(lengths))[sentences])
     context = Bag([around], len(lengths), Shares(rows, sentences, np.ones(len(rows), np.float32)))
     return Observations(links, [Bag(own, len(rows)), letters, context])
 

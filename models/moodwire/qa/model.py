@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET
 
+from moodwire.cores import side_by_side
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.kernels import Bools, Doubles, Hashes
 from moodwire.messages.posts import STATUSES
@@ -109,10 +110,15 @@ class QAModel:
             shares = (shares + label_shares(examples)) / (2 if base else 1)
         if np.count_nonzero(shares) < 2:
             raise MoodwireError("training needs labels of at least two sentiments, or else a base model")
-        if examples:
-            sentiment = fit_sentiment(examples, sentiment, options, progress)
-        if examples := keyword_examples(labels, vocabulary, opinions):
-            topics = fit_keywords(examples, topics, options, progress)
+
+        def fitted_sentiment() -> Crf:
+            return fit_sentiment(examples, sentiment, options, progress) if examples else sentiment
+
+        def fitted_topics() -> Crf:
+            words = keyword_examples(labels, vocabulary, opinions)
+            return fit_keywords(words, topics, options, progress) if words else topics
+
+        sentiment, topics = side_by_side(fitted_sentiment, fitted_topics)
         details = {
             "labels": len(labels),
             "base": base and base.version,

@@ -3,14 +3,19 @@
 States that no label fixes are summed out, so sentence labels and whole-answer labels are one case.
 """
 
+import operator
+from collections.abc import Sequence
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moodwire.kernels import Doubles, Floats, Hashes, Ints
-from moodwire.qa.chain import Chains, Posterior, Runs
-from moodwire.qa.crf import Bag, Crf, Features, Observations, Shares, add_rows
+from moodwire.cores import on_all_cores
+from moodwire.kernels import Doubles, Hashes
+from moodwire.qa.chain import ANY, Chains, Posterior, Runs
+from moodwire.qa.crf import Bag, Crf, Features, Observations, entries
+from moodwire.sparse import Sparse
 from moodwire.text.table import MISSING, Table
 
 # A feature's curvature for each unit of its squared values, as it is for a label that is fairly sure.
@@ -37,14 +42,8 @@ class Firmness(NamedTuple):
     new: tuple[float, float]
 
 
-class _Matrix(NamedTuple):
-    """A bag with its keys looked up."""
-
-    rows: Ints
-    columns: Ints
-    values: Floats
-    size: int
-    shares: Shares | None
+Factors = list[Sparse]
+"""Matrices to multiply by, one after another."""
 
 
 class Objective:
@@ -65,10 +64,12 @@ class Objective:
     ) -> None:
         self._examples, self._base, self._split = examples, base, len(base.transitions)
         bags, positions = examples.observed.bags, len(examples.weights)
-        found = [_tally(features, bag, base, min_count) for bag in bags for features in bag.templates]
+        templates = [(features, bag) for bag in bags for features in bag.templates]
+        found = on_all_cores(lambda each: _tally(*each, base, min_count), templates)
         self._keys, counts = map(np.concatenate, zip(*found, strict=True))
         table = Table(self._keys)
-        self._matrices = [_matrix(bag, table) for bag in bags]
+        self._matrices = on_all_cores(lambda bag: _factors(bag, table, positions), bags)
+        self._transposed = [[matrix.transposed() for matrix in reversed(bag)] for bag in self._matrices]
         self._base_rows = base.table.find(self._keys)
 
         weights = np.pad(base.weights, ((0, 1), (0, 0)))[self._base_rows]
@@ -82,8 +83,8 @@ class Objective:
         squares = self._by_feature(np.ones((positions, 2)), power=2)
         self.curvatures = self._precisions + _CURVATURE * self._for_point(4.0 * positions, squares)
         """A rough diagonal of the Hessian, by which a trainer can size its steps."""
-        templates = np.repeat(np.arange(len(found)), [2 * len(keys) for keys, _ in found])
-        self.templates = self._for_point(-1, templates).astype(np.int64)
+        owners = np.repeat(np.arange(len(found)), [2 * len(keys) for keys, _ in found])
+        self.templates = self._for_point(-1, owners).astype(np.int64)
         """The template that each weight belongs to, or -1 for a transition."""
 
     def cost(self, point: Doubles) -> float:
@@ -110,31 +111,37 @@ class Objective:
         return Crf(base.shape, keys, weights, point[:split].astype(np.float32))
 
     def _evaluate(self, point: Doubles) -> tuple[float, Doubles, Posterior, Posterior]:
-        chains, (_, runs, weights) = self._chains(point), self._examples
-        free, labelled = chains.posterior(None, weights), chains.posterior(runs, weights)
+        chains = self._chains(point)
+        free, labelled = chains.posterior(None, self._examples.weights), self._labelled(chains)
         offset = point - self.centre
         pull = self._precisions * offset
         return free.log_partition - labelled.log_partition + float(pull @ offset) / 2, pull, free, labelled
 
+    def _labelled(self, chains: Chains) -> Posterior:
+        _, runs, weights = self._examples
+        if (path := self._only_path) is None:
+            return chains.posterior(runs, weights)
+        score = np.einsum("p,ps,ps->", weights, path.states, chains.emissions)
+        return path._replace(log_partition=float(score + np.vdot(path.transitions, chains.transitions)))
+
+    @cached_property
+    def _only_path(self) -> Posterior | None:
+        """Where the labels fix every state, as those of keywords do, it is the same at any point."""
+        (_, runs, weights), marks = self._examples, self._base.shape.marks
+        fixed = len(set(marks.tolist())) == len(marks) and runs.closes.all() and ANY not in runs.wanted
+        return self._chains(self.centre).posterior(runs, weights) if fixed else None
+
     def _chains(self, point: Doubles) -> Chains:
         links = self._examples.observed.links
-        scores = np.zeros((len(links), 2))
-        for rows, columns, values, size, shares in self._matrices:
-            sums = scores if shares is None else np.zeros((size, 2))
-            add_rows(sums, rows, point[self._split :].reshape(-1, 2), columns, values)
-            if shares is not None:
-                add_rows(scores, shares.positions, sums, shares.rows, shares.amounts)
+        scores = _product(self._matrices, point[self._split :].reshape(-1, 2))
         return self._base.shape.chains(scores, point[: self._split], links)
 
     def _by_feature(self, by_position: Doubles, power: int = 1) -> Doubles:
         """Add up, for each feature, the positions where it occurs, each times its value to that power."""
-        sums = np.zeros((len(self._keys), 2))
-        for rows, columns, values, size, shares in self._matrices:
-            by_row = by_position if shares is None else np.zeros((size, 2))
-            if shares is not None:
-                add_rows(by_row, shares.rows, by_position, shares.positions, _raised(shares.amounts, power))
-            add_rows(sums, columns, by_row, rows, _raised(values, power))
-        return sums
+        bags = self._transposed
+        if power != 1:
+            bags = [[matrix.raised(power) for matrix in bag] for bag in bags]
+        return _product(bags, np.ascontiguousarray(by_position))
 
     def _log_odds(self) -> Doubles:
         """For each weight, how much likelier its feature makes the states that the weight speaks for."""
@@ -150,24 +157,25 @@ class Objective:
         return np.append(np.full(self._split, for_transitions), for_weights)
 
 
-def _raised(values: Floats, power: int) -> Floats:
-    return values if power == 1 else values**power
+def _product(bags: Sequence[Factors], dense: Doubles) -> Doubles:
+    products = (reduce(lambda so_far, matrix: matrix.times(so_far), bag, dense) for bag in bags)
+    return reduce(operator.iadd, products)
 
 
 def _tally(features: Features, bag: Bag, base: Crf, min_count: int) -> tuple[Hashes, Doubles]:
     """The keys that are worth a weight, and how often each occurs."""
-    uses = np.bincount(bag.shares.rows, minlength=bag.size)[features.rows] if bag.shares else None
-    keys, places = np.unique(features.keys, return_inverse=True)
+    rows, found, _ = entries([features])
+    uses = np.bincount(bag.shares.rows, minlength=bag.size)[rows] if bag.shares else None
+    keys, places = np.unique(found, return_inverse=True)
     counts = np.bincount(places, uses).astype(np.float64)
     kept = (counts >= min_count) | (base.table.find(keys) != MISSING)
     return keys[kept], counts[kept]
 
 
-def _matrix(bag: Bag, table: Table) -> _Matrix:
-    entries = []
-    for rows, keys, values in bag.templates:
-        columns = table.find(keys)
-        known = (columns != MISSING) & (values != 0)
-        entries.append((rows[known], columns[known], values[known]))
-    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
-    return _Matrix(rows, columns, values, bag.size, bag.shares)
+def _factors(bag: Bag, table: Table, positions: int) -> Factors:
+    """From the features' weights to the bag's rows and, if those are shared out, on to the positions."""
+    rows, keys, values = entries(bag.templates)
+    columns = table.find(keys)
+    known = (columns != MISSING) & (values != 0)
+    sums = Sparse.of(rows[known], columns[known], values[known], (bag.size, len(table)))
+    return [sums, Sparse.of(*bag.shares, (positions, bag.size))] if bag.shares else [sums]

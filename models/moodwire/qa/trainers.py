@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 
+from moodwire.cores import on_all_cores
 from moodwire.kernels import Doubles
 from moodwire.qa.objective import Objective
 from moodwire.qa.options import TrainingOptions
@@ -83,7 +84,7 @@ def swarm(cost: Callable[[Doubles], float], options: TrainingOptions) -> Iterato
     position[0] = 0.0
     own_best, own_cost = position.copy(), np.full(options.swarm_size, np.inf)
     for _ in range(options.swarm_steps):
-        costs = np.array([cost(particle) for particle in position])
+        costs = np.array(on_all_cores(cost, position))
         improved = costs < own_cost
         own_best[improved], own_cost[improved] = position[improved], costs[improved]
         swarm_best = own_best[own_cost.argmin()].copy()

@@ -45,11 +45,13 @@ class Letters(NamedTuple):
     places: Ints
 
 
-def fold(texts: Sequence[str]) -> Letters:
-    """Fold a batch of texts. HTML entities count as their characters, since many sources escape them."""
-    plain = [_ENTITY.sub(_unescape, text) if "&" in text else text for text in texts]
-    lengths = np.fromiter(map(len, plain), np.int32, len(plain))
-    return Letters(*_fold(code_points("".join(plain)), lengths, *_table()))
+def unfolded(texts: Sequence[str]) -> tuple[CodePoints, Ints, Ints, CodePoints, Bytes]:
+    """What `fold` takes. HTML entities count as their characters, since many sources escape them."""
+    joined = "".join(texts)
+    if "&" in joined:
+        texts = [_ENTITY.sub(_unescape, text) if "&" in text else text for text in texts]
+        joined = "".join(texts)
+    return code_points(joined), np.array(list(map(len, texts)), np.int32), *_table()
 
 
 def code_points(text: str) -> CodePoints:
@@ -92,9 +94,9 @@ def _table() -> tuple[Ints, CodePoints, Bytes]:
 
 
 @kernel
-def _fold(
+def fold(
     source: CodePoints, lengths: Ints, fold_bounds: Ints, fold_codes: CodePoints, fold_sorts: Bytes
-) -> tuple[Ints, CodePoints, Bytes, Ints]:
+) -> Letters:
     size = len(lengths)
     for code in source:
         size += 1 if code < 128 else _LONGEST_FOLD
@@ -124,4 +126,4 @@ def _fold(
         codes[written], sorts[written], places[written] = ord(" "), SPACE, length
         written += one
         bounds[text + 1] = written
-    return bounds, codes[:written], sorts[:written], places[:written]
+    return Letters(bounds, codes[:written], sorts[:written], places[:written])

@@ -6,6 +6,8 @@ foreign language borrows a few of our words, and otherwise only knows which lett
 Nothing here is particular to English, so a model reads whatever it was trained on.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from moodwire.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
@@ -26,28 +28,27 @@ _NAME_WEIGHT, _CHARACTER_WEIGHT = 0.5, 0.5
 _KNOWN_SCRIPT, _COMMON_SCRIPT = 150, 0.05
 
 
-class Language:
+class Language(NamedTuple):
     """What a vocabulary says about its language. A text whose evidence is under `threshold` is unreadable."""
 
-    def __init__(self, words: Spellings, counts: Longs, unseen: float, threshold: float) -> None:
-        self._unseen, self._threshold = unseen, threshold
-        self._gram_counts = _count_grams(*words)
-        _know_common_scripts(*words, counts / max(counts.sum(), 1), self._gram_counts)
-        self._known_evidence = _known_evidence(
-            *words, counts / max(counts.sum(), 1), unseen, self._gram_counts
-        )
+    known_evidence: Floats
+    gram_counts: Floats
+    unseen: float
+    threshold: float
+
+    @classmethod
+    def of(cls, words: Spellings, counts: Longs, unseen: float, threshold: float) -> "Language":
+        shares, gram_counts = counts / max(counts.sum(), 1), _count_grams(*words)
+        _know_common_scripts(*words, shares, gram_counts)
+        return cls(_known_evidence(*words, shares, unseen, gram_counts), gram_counts, unseen, threshold)
 
     def statuses(self, tokens: Tokens, rows: Ints) -> Bytes:
         """OK, EMPTY or UNREADABLE for each text. `rows` are the tokens' rows in the vocabulary."""
-        return self._weigh(tokens, rows)[0]
+        return weigh(self, tokens, rows)[0]
 
     def evidence(self, tokens: Tokens, rows: Ints) -> Floats:
         """Each text's log odds of being in this language, from its words in scripts that are known."""
-        return self._weigh(tokens, rows)[1]
-
-    def _weigh(self, tokens: Tokens, rows: Ints) -> tuple[Bytes, Floats]:
-        words = tokens.bounds, tokens.kinds, tokens.flags, *tokens.spellings
-        return _weigh(*words, rows, self._known_evidence, self._unseen, self._gram_counts, self._threshold)
+        return weigh(self, tokens, rows)[1]
 
 
 @inline
@@ -130,18 +131,9 @@ def _is_known_script(letter: int, counts: Floats) -> bool:
 
 
 @kernel
-def _weigh(
-    bounds: Ints,
-    kinds: Bytes,
-    flags: Bytes,
-    letter_bounds: Ints,
-    letters: CodePoints,
-    rows: Ints,
-    known_evidence: Floats,
-    unseen: float,
-    counts: Floats,
-    threshold: float,
-) -> tuple[Bytes, Floats]:
+def weigh(language: Language, tokens: Tokens, rows: Ints) -> tuple[Bytes, Floats]:
+    known_evidence, counts, unseen, threshold = language
+    bounds, kinds, flags, _, _, _, (letter_bounds, letters) = tokens
     statuses, totals = np.full(len(bounds) - 1, EMPTY, np.uint8), np.zeros(len(bounds) - 1, np.float32)
     for text in range(len(statuses)):
         total = script_balance = 0.0

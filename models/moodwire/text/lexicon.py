@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Bools, Bytes, Floats, Hashes, Ints, kernel
+from moodwire.kernels import Bools, Bytes, Floats, Hashes, kernel
 from moodwire.text import emoji
 from moodwire.text.scanner import HASHTAG, WORD
-from moodwire.text.table import Table
+from moodwire.text.table import Table, find_rows
 from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens, tokenize
 
 # What a word does to those around it.
@@ -64,6 +64,14 @@ class Cues(NamedTuple):
     roles: Bytes
 
 
+class Entries(NamedTuple):
+    """A lexicon as kernels take it."""
+
+    slots: Hashes
+    valences: Floats
+    roles: Bytes
+
+
 @dataclass(frozen=True)
 class Lexicon:
     keys: Hashes
@@ -99,21 +107,18 @@ class Lexicon:
         return {"lexicon.keys": self.keys, "lexicon.valences": self.valences, "lexicon.roles": self.roles}
 
     def read(self, tokens: Tokens) -> Cues:
-        table, valences, roles = self._lookup
-        return Cues(
-            *_read(tokens.bounds, tokens.kinds, tokens.flags, table.find(tokens.hashes), valences, roles)
-        )
+        return cues_of(self.lookup, tokens)
 
     @cached_property
-    def _lookup(self) -> tuple[Table, Floats, Bytes]:
+    def lookup(self) -> Entries:
         # A missing word's row is -1, which is the blank entry added here.
-        return Table(self.keys), np.pad(self.valences, (0, 1)), np.pad(self.roles, (0, 1))
+        return Entries(Table(self.keys).slots, np.pad(self.valences, (0, 1)), np.pad(self.roles, (0, 1)))
 
 
 @kernel
-def _read(
-    bounds: Ints, kinds: Bytes, flags: Bytes, rows: Ints, valences: Floats, word_roles: Bytes
-) -> tuple[Floats, Floats, Bools, Floats, Bytes]:
+def cues_of(entries: Entries, tokens: Tokens) -> Cues:
+    slots, valences, word_roles = entries
+    bounds, kinds, flags, rows = tokens.bounds, tokens.kinds, tokens.flags, find_rows(slots, tokens.hashes)
     prior, valence = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
     negated, emphasis = np.empty(len(rows), np.bool_), np.empty(len(rows), np.float32)
     roles = np.empty(len(rows), np.uint8)
@@ -145,4 +150,4 @@ def _read(
                     clause_start, weight = token + 1, _AFTER_BUT if role == CONTRASTS else 1.0
     for token in range(len(rows)):
         valence[token] *= emphasis[token]
-    return prior, valence, negated, emphasis, roles
+    return Cues(prior, valence, negated, emphasis, roles)

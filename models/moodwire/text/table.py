@@ -3,7 +3,7 @@
 import numpy as np
 
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Hashes, Ints, kernel, prefetch
+from moodwire.kernels import Hashes, Ints, inline, kernel, prefetch
 
 MISSING = -1
 
@@ -25,15 +25,15 @@ class Table:
             raise MoodwireError(f"a model is limited to {_ROW_MASK - 1:,} features of one sort")
         self.keys = keys
         # NumPy asks for huge pages for a large array, which numba does not.
-        self._slots = np.zeros(1 << (2 * len(keys) + 16).bit_length(), np.uint64)
-        _fill(self._slots, np.array(keys))
+        self.slots = np.zeros(1 << (2 * len(keys) + 16).bit_length(), np.uint64)
+        _fill(self.slots, np.array(keys))
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def find(self, keys: Hashes) -> Ints:
         """The row of each key, or MISSING."""
-        return _find(self._slots, keys)
+        return find_rows(self.slots, keys)
 
 
 @kernel
@@ -46,16 +46,22 @@ def _fill(slots: Hashes, keys: Hashes) -> None:
         slots[at] = (key & ~_ROW_MASK) | np.uint64(row + 1)
 
 
+@inline
+def find_row(slots: Hashes, key: np.uint64) -> np.int32:
+    mask = np.uint64(len(slots) - 1)
+    at = key & mask
+    slot = slots[at]
+    while (slot != 0) & ((slot ^ key) >> _ROW_BITS != 0):
+        at = (at + np.uint64(1)) & mask
+        slot = slots[at]
+    return np.int32(np.int32(slot & _ROW_MASK) - 1)
+
+
 @kernel
-def _find(slots: Hashes, keys: Hashes) -> Ints:
+def find_rows(slots: Hashes, keys: Hashes) -> Ints:
     mask = np.uint64(len(slots) - 1)
     rows = np.empty(len(keys), np.int32)
     for place, key in enumerate(keys):
         prefetch(slots, np.int64(keys[min(place + 32, len(keys) - 1)] & mask))
-        at = key & mask
-        slot = slots[at]
-        while (slot != 0) & ((slot ^ key) >> _ROW_BITS != 0):
-            at = (at + np.uint64(1)) & mask
-            slot = slots[at]
-        rows[place] = np.int32(slot & _ROW_MASK) - 1
+        rows[place] = find_row(slots, key)
     return rows

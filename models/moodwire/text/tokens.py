@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moodwire.kernels import Bytes, CodePoints, Hashes, Ints, inline, kernel
-from moodwire.text.alphabet import CAPITAL, LETTER, code_points, fold
+from moodwire.text.alphabet import CAPITAL, LETTER, code_points, fold, unfolded
 from moodwire.text.scanner import EMOTICON, HANDLE, HASHTAG, LINK, NUMBER, WORD, scan
 
 # How a token was written: Capitalised, SHOUTED, as #part of a hashtag, or streeetched.
 CAPITALISED, SHOUTED, TAGGED, STRETCHED = 1, 2, 4, 8
-LONGEST_PART = 13
 
-_SEED, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
+SEED, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 _GRAM_SEED = np.uint64(0x2545F4914F6CDD1D)
 _SHORTEST_GRAM, _LONGEST_GRAM = 3, 5
 # Longer strings are ids and key mashing, whose parts say no more than their first ones.
@@ -47,15 +46,7 @@ class Spellings(NamedTuple):
 
     def grams(self, which: Ints) -> tuple[Ints, Hashes]:
         """The chosen words' character 3- to 5-grams, edges included: each word's bounds, and hashes."""
-        return _grams(self.bounds, self.letters, which)
-
-    def parts(self, which: Ints) -> Hashes:
-        """For each letter of the chosen words, the hashes of the 1 to LONGEST_PART letters from there on."""
-        return _parts(self.bounds, self.letters, which)
-
-    def shortenings(self, which: Ints) -> Hashes:
-        """For each chosen word, the hashes of all ways to make its first three double letters single."""
-        return _shortenings(self.bounds, self.letters, which)
+        return grams(self, which)
 
 
 class Tokens(NamedTuple):
@@ -81,38 +72,44 @@ class Tokens(NamedTuple):
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:
-    letters = fold(texts)
-    bounds, kinds, firsts, afters = scan(letters.bounds, letters.codes, letters.sorts)
-    flags, hashes, starts, ends, *spellings = _spell(
-        kinds, firsts, afters, letters.codes, letters.sorts, letters.places
-    )
-    return Tokens(bounds, kinds, flags, hashes, starts, ends, Spellings(*spellings))  # type: ignore[arg-type]
-
-
-def combine(first: Hashes | np.uint64, second: Hashes | np.uint64) -> Hashes:
-    """Hashes of ordered pairs, such as a word and the next, or a word and a mark."""
-    return _combine(*map(np.ascontiguousarray, np.broadcast_arrays(first, second)))
+    return _tokenize(*unfolded(texts))
 
 
 @inline
-def _add(state: np.uint64, value: np.uint64 | np.uint32 | int) -> np.uint64:
+def hashed(state: np.uint64, value: np.uint64 | np.uint32 | int) -> np.uint64:
     """One step of the hash. Stored models are keyed by it, so it can never change."""
     state = (state ^ np.uint64(value)) * _PRIME
     return state ^ (state >> np.uint64(32))
 
 
+@inline
+def paired(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The hash of an ordered pair, such as a word and the next, or a word and a mark."""
+    return hashed(hashed(SEED, first), second)
+
+
 @kernel
-def _combine(first: Hashes, second: Hashes) -> Hashes:
+def combine(first: Hashes, second: Hashes) -> Hashes:
     pairs = np.empty(len(first), np.uint64)
     for at in range(len(first)):
-        pairs[at] = _add(_add(_SEED, first[at]), second[at])
+        pairs[at] = paired(first[at], second[at])
     return pairs
+
+
+@kernel
+def _tokenize(
+    source: CodePoints, lengths: Ints, fold_bounds: Ints, fold_codes: CodePoints, fold_sorts: Bytes
+) -> Tokens:
+    letter_bounds, codes, sorts, places = fold(source, lengths, fold_bounds, fold_codes, fold_sorts)
+    bounds, kinds, firsts, afters = scan(letter_bounds, codes, sorts)
+    flags, hashes, starts, ends, spellings = _spell(kinds, firsts, afters, codes, sorts, places)
+    return Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)
 
 
 @kernel
 def _spell(
     kinds: Bytes, firsts: Ints, afters: Ints, codes: CodePoints, sorts: Bytes, places: Ints
-) -> tuple[Bytes, Hashes, Ints, Ints, Ints, CodePoints]:
+) -> tuple[Bytes, Hashes, Ints, Ints, Spellings]:
     flags, hashes = np.empty(len(kinds), np.uint8), np.empty(len(kinds), np.uint64)
     starts, ends = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
     # A hashtag's letters are spelled twice, whole and as words.
@@ -120,10 +117,10 @@ def _spell(
     written = hashtag_end = 0
     for token, kind in enumerate(kinds):
         first, after = firsts[token], afters[token]
-        state, capitals, stretched = _SEED, 0, False
+        state, capitals, stretched = SEED, 0, False
         if kind >= LINK:
             for code in _HANDLE_SPELLING if kind == HANDLE else _LINK_SPELLING:
-                letters[written], state = code, _add(state, code)
+                letters[written], state = code, hashed(state, code)
                 written += 1
         else:
             last = before_last = 0
@@ -137,7 +134,7 @@ def _spell(
                 ):
                     stretched = True
                 elif code > ord("-") or not _is_silent(kind, codes, first, at):
-                    letters[np.uint64(written)], state = code, _add(state, code)
+                    letters[np.uint64(written)], state = code, hashed(state, code)
                     written += 1
                     last, before_last = code, last
         shouted = (capitals >= 2) & (sorts[after - 1] != LETTER)
@@ -146,7 +143,7 @@ def _spell(
         hashtag_end = after if kind == HASHTAG else hashtag_end
         hashes[token], bounds[token + 1] = state, written
         starts[token], ends[token] = places[first], places[after - 1] + 1
-    return flags, hashes, starts, ends, bounds, letters[:written]
+    return flags, hashes, starts, ends, Spellings(bounds, letters[:written])
 
 
 @inline
@@ -159,56 +156,29 @@ def _is_silent(kind: int, codes: CodePoints, first: int, at: int) -> bool:
 
 @kernel
 def _hashes(bounds: Ints, letters: CodePoints) -> Hashes:
-    hashes = np.full(len(bounds) - 1, _SEED)
+    hashes = np.full(len(bounds) - 1, SEED)
     for word in range(len(hashes)):
         for at in range(bounds[word], bounds[word + 1]):
-            hashes[word] = _add(hashes[word], letters[at])
+            hashes[word] = hashed(hashes[word], letters[at])
     return hashes
 
 
 @kernel
-def _grams(bounds: Ints, letters: CodePoints, which: Ints) -> tuple[Ints, Hashes]:
+def grams(spellings: Spellings, which: Ints) -> tuple[Ints, Hashes]:
+    bounds, letters = spellings
     size = 0
     for word in which:
         size += (bounds[word + 1] - bounds[word]) * (_LONGEST_GRAM - _SHORTEST_GRAM + 1)
-    gram_bounds, grams = np.zeros(len(which) + 1, np.int32), np.empty(size, np.uint64)
+    gram_bounds, hashes = np.zeros(len(which) + 1, np.int32), np.empty(size, np.uint64)
     count = 0
     for place, word in enumerate(which):
         start, end = bounds[word], bounds[word + 1]
         for first in range(start - 1, end):
             state = _GRAM_SEED
             for at in range(first, min(first + _LONGEST_GRAM, end + 1)):
-                state = _add(state, letters[at] if start <= at < end else ord(" "))
+                state = hashed(state, letters[at] if start <= at < end else ord(" "))
                 if at - first + 1 >= _SHORTEST_GRAM:
-                    grams[count] = state
+                    hashes[count] = state
                     count += 1
         gram_bounds[place + 1] = count
-    return gram_bounds, grams[:count]
-
-
-@kernel
-def _parts(bounds: Ints, letters: CodePoints, which: Ints) -> Hashes:
-    hashes = np.zeros((len(which) * _LONGEST_SPELLING, LONGEST_PART), np.uint64)
-    count = 0
-    for word in which:
-        for first in range(bounds[word], bounds[word + 1]):
-            state = _SEED
-            for at in range(first, min(first + LONGEST_PART, bounds[word + 1])):
-                hashes[count, at - first] = state = _add(state, letters[at])
-            count += 1
-    return hashes[:count]
-
-
-@kernel
-def _shortenings(bounds: Ints, letters: CodePoints, which: Ints) -> Hashes:
-    hashes = np.empty((len(which), 8), np.uint64)
-    for place, word in enumerate(which):
-        for choice in range(8):
-            state, doubles = _SEED, 0
-            for at in range(bounds[word], bounds[word + 1]):
-                doubled = at > bounds[word] and letters[at] == letters[at - 1]
-                if not (doubled and choice >> doubles & 1):
-                    state = _add(state, letters[at])
-                doubles += doubled
-            hashes[place, choice] = state
-    return hashes
+    return gram_bounds, hashes[:count]

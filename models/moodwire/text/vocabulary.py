@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Bools, Floats, Ints, Longs
+from moodwire.kernels import Bools, Ints, Longs
 from moodwire.text.language import UNREADABLE, Language
 from moodwire.text.scanner import WORD
 from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
+from moodwire.text.words import Words, word_rows
 
 # A text is unreadable only on odds of 20 to 1, and never so readily that over one in a thousand of
 # the texts that a model learned from would be.
@@ -111,30 +112,16 @@ class Vocabulary:
         return Table(self.spellings.hashes())
 
     @cached_property
-    def log_shares(self) -> Floats:
-        return np.asarray(np.log(self.counts / self.counts.sum()), np.float32)
+    def lookup(self) -> Words:
+        log_shares = np.log(self.counts / self.counts.sum()).astype(np.float32)
+        return Words(self.table.slots, self.counts.copy(), log_shares)
 
     @cached_property
     def language(self) -> Language:
-        return Language(self.spellings, self.counts, self.unseen, self.threshold)
+        return Language.of(self.spellings, self.counts, self.unseen, self.threshold)
 
     def find(self, tokens: Tokens) -> Ints:
-        """Each token's row, or MISSING.
-
-        A stretched word that is unknown as it stands ("loove") is taken for its commonest shortening
-        ("love"), and its entry in `tokens.hashes` is changed to match.
-        """
-        rows = self.table.find(tokens.hashes)
-        stretched = np.flatnonzero((tokens.flags & STRETCHED != 0) & (rows == MISSING)).astype(np.int32)
-        if len(stretched) and len(self):
-            hashes = tokens.spellings.shortenings(stretched)
-            choices = self.table.find(hashes.ravel()).reshape(hashes.shape)
-            best = (
-                np.arange(len(hashes)),
-                np.where(choices == MISSING, 0, self.counts[choices]).argmax(axis=1),
-            )
-            rows[stretched], tokens.hashes[stretched] = choices[best], hashes[best]
-        return rows
+        return word_rows(self.lookup, tokens)
 
 
 def _plain(tokens: Tokens) -> Bools:

@@ -38,7 +38,7 @@ def _can_name(word: str) -> bool:
 
 
 @kernel
-def contents(token_bounds: Ints, rows: Ints, word_of_row: Ints) -> tuple[Ints, Ints]:
+def contents(token_bounds: Ints, rows: Ints, word_of_row: Ints) -> Contents:
     """Keep each text's topic words. `word_of_row` is -1 for the other rows, and at its end for row -1."""
     bounds, words = np.zeros(len(token_bounds), np.int32), np.empty(len(rows) + 1, np.int32)
     count = 0
@@ -47,7 +47,7 @@ def contents(token_bounds: Ints, rows: Ints, word_of_row: Ints) -> tuple[Ints, I
             words[count] = word_of_row[rows[token]]
             count += words[count] >= 0
         bounds[text + 1] = count
-    return bounds, words[:count]
+    return Contents(bounds, words[:count])
 
 
 def biterms(texts: Contents, window: int) -> Ints:

@@ -1,12 +1,22 @@
-"""Collapsed Gibbs sampling of each biterm's topic (Cheng, Yan, Lan and Guo 2014, algorithm 1)."""
+"""Collapsed Gibbs sampling of each biterm's topic (Cheng, Yan, Lan and Guo 2014, algorithm 1).
+
+Many biterms are sampled on several cores, and still reproducibly. Words are dealt into groups, and a
+block holds the biterms between two groups. The blocks of one round share no word, so they can run at once,
+and only the topics' totals lag, until the round ends.
+"""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from moodwire.cores import on_all_cores
 from moodwire.kernels import Floats, Ints, inline, vector_kernel
 
 BETA = 0.01
+
+# A round should take far longer than it does to wake the threads.
+_BITERMS_FOR_FOUR_GROUPS, _MOST_GROUPS = 100_000, 32
 
 
 def alpha(topics: int) -> float:
@@ -19,22 +29,38 @@ def sweeps(
     """Redraw every biterm's topic in `assigned`, again and again, and give the counts after each sweep.
 
     `word_topic_counts` starts as what was counted before these biterms: zeros, for a new model. Counts
-    are floats, so that the sampler's products need no conversion.
+    are floats, so that the sampler's products need no conversion. `biterms` and `assigned` are reordered.
     """
     counts = word_topic_counts.copy()
     for words in biterms.T:
         np.add.at(counts, (words, assigned), 1)
     topic_counts = counts.sum(axis=0, dtype=np.float64).astype(np.float32) / 2
+    rounds = _rounds(biterms, assigned)
+
+    def sample(block: slice) -> Floats:
+        totals = topic_counts.copy()
+        _sweep(biterms[block], assigned[block], counts, totals, alpha(len(totals)), draws[block])
+        return np.subtract(totals, topic_counts)
+
     while True:
-        _sweep(
-            biterms,
-            assigned,
-            counts,
-            topic_counts,
-            alpha(len(topic_counts)),
-            rng.random(len(biterms), np.float32),
-        )
+        draws = rng.random(len(biterms), np.float32)
+        for blocks in rounds:
+            topic_counts += sum(on_all_cores(sample, blocks))
         yield counts
+
+
+def _rounds(biterms: Ints, assigned: Ints) -> list[list[slice]]:
+    """Sort both arrays by round and block. A round has the pairs of groups whose numbers have one sum."""
+    groups = min(4 * (len(biterms) // _BITERMS_FOR_FOUR_GROUPS), _MOST_GROUPS) or 1
+    first, second = (biterms % groups).astype(np.int16).T
+    blocks = (first + second) % groups * groups + np.minimum(first, second)
+    order = np.argsort(blocks, kind="stable")
+    biterms[:], assigned[:] = biterms[order], assigned[order]
+    bounds = blocks[order].searchsorted(np.arange(groups**2 + 1)).tolist()
+    return [
+        [slice(start, end) for start, end in pairwise(bounds[at : at + groups + 1]) if start < end]
+        for at in range(0, groups**2, groups)
+    ]
 
 
 @inline

@@ -1,28 +1,25 @@
-"""A trained biterm topic model: its topics, and the topics of new texts."""
+"""A trained biterm topic model: its counts, and the topics that they name."""
 
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Floats, Hashes, Ints, prefetch, vector_kernel
+from moodwire.kernels import Floats, Hashes, Ints
 from moodwire.progress import Progress, silent
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics import gibbs
 from moodwire.topics.biterms import Contents, biterms, contents, topic_words
-
-STRONGEST = 3
-"""How many topics a result names, at most."""
+from moodwire.topics.inference import Probabilities
 
 TOP_WORDS = 10
 
-_FAINTEST = 0.05
 # Training takes a random sample of the biterms beyond this, which bounds its time.
 _MOST_BITERMS = 3_000_000
 
@@ -34,18 +31,6 @@ class Topic(msgspec.Struct, frozen=True):
     name: str
     share: float
     words: list[str]
-
-
-class TopicMix(NamedTuple):
-    """For each text: every topic's share, the count of biterms, and the strongest topics with their shares.
-
-    `strongest` holds the topics' places among the columns, and -1 where a text has no more.
-    """
-
-    shares: Floats
-    biterms: Ints
-    strongest: Ints
-    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -122,12 +107,8 @@ class TopicModel:
             used = np.flatnonzero(counts)
             yield self.rows[used[np.argsort(-counts[used], kind="stable")[:TOP_WORDS]]]
 
-    def infer(self, tokens: Tokens, rows: Ints) -> TopicMix:
-        """P(topic | text), the mean of P(topic | biterm) over the text's biterms."""
-        return TopicMix(*_infer(*self.contents(tokens, rows), self.window, *self._probabilities))
-
     def contents(self, tokens: Tokens, rows: Ints) -> Contents:
-        return Contents(*contents(tokens.bounds, rows, self._word_of_row))
+        return contents(tokens.bounds, rows, self.lookup.word_of_row)
 
     @cached_property
     def topics(self) -> list[Topic]:
@@ -140,17 +121,17 @@ class TopicModel:
         return described
 
     @cached_property
-    def _word_of_row(self) -> Ints:
-        return _word_of_row(self.vocabulary, self.rows)
-
-    @cached_property
-    def _probabilities(self) -> tuple[Floats, Floats]:
-        """P(topic) and P(word | topic)."""
+    def lookup(self) -> Probabilities:
         counts = self.word_topic_counts
         sizes = counts.sum(axis=0)
         topic_shares = sizes / 2 + gibbs.alpha(max(len(self), 1))
         word_given_topic = (counts + gibbs.BETA) / (sizes + len(counts) * gibbs.BETA)
-        return (topic_shares / topic_shares.sum()).astype(np.float32), word_given_topic.astype(np.float32)
+        return Probabilities(
+            (topic_shares / topic_shares.sum()).astype(np.float32),
+            word_given_topic.astype(np.float32, order="C"),
+            _word_of_row(self.vocabulary, self.rows),
+            self.window,
+        )
 
 
 def sample_biterms(
@@ -163,7 +144,7 @@ def sample_biterms(
     rng: np.random.Generator,
 ) -> Ints:
     """The texts' biterms, as places among the `chosen` rows, or a random `most` of them."""
-    pairs = biterms(Contents(*contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen))), window)
+    pairs = biterms(contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen)), window)
     return pairs[np.sort(rng.choice(len(pairs), most, replace=False))] if len(pairs) > most else pairs
 
 
@@ -182,52 +163,3 @@ def _word_of_row(vocabulary: Vocabulary, rows: Ints) -> Ints:
     words = np.full(len(vocabulary) + 1, -1, np.int32)
     words[rows] = np.arange(len(rows))
     return words
-
-
-@vector_kernel
-def _infer(
-    bounds: Ints, words: Ints, window: int, topic_shares: Floats, word_given_topic: Floats
-) -> tuple[Floats, Ints, Ints, Floats]:
-    texts, topics = len(bounds) - 1, len(topic_shares)
-    shares, biterms = np.zeros((texts, topics), np.float32), np.zeros(texts, np.int32)
-    strongest, weights = np.full((texts, STRONGEST), -1, np.int32), np.zeros((texts, STRONGEST), np.float32)
-    joint = np.empty(topics, np.float32)
-    for text in range(texts):
-        start, end = bounds[text], bounds[text + 1]
-        for left in range(start, end):
-            for topic in range(0, topics, 16):
-                prefetch(word_given_topic, words[min(left + 12, len(words) - 1)] * topics + topic)
-            for right in range(left + 1, min(left + window, end)):
-                first, second = np.uint32(words[left]), np.uint32(words[right])
-                if first == second:
-                    continue
-                total = np.float32(0)
-                for topic in range(topics):
-                    joint[topic] = (
-                        topic_shares[topic] * word_given_topic[first, topic] * word_given_topic[second, topic]
-                    )
-                    total += joint[topic]
-                for topic in range(topics):
-                    shares[text, topic] += joint[topic] / total
-                biterms[text] += 1
-        if start == end:
-            continue
-        if biterms[text] == 0:
-            # One word alone has no biterm, so it speaks for itself.
-            biterms[text] = 1
-            for topic in range(topics):
-                shares[text, topic] = topic_shares[topic] * word_given_topic[words[start], topic]
-        total = np.float32(0)
-        for topic in range(topics):
-            total += shares[text, topic]
-        for topic in range(topics):
-            shares[text, topic] /= total
-        for topic in range(topics):
-            if shares[text, topic] < _FAINTEST:
-                continue
-            candidate, weight = topic, shares[text, topic]
-            for rank in range(STRONGEST):
-                if weight > weights[text, rank]:
-                    strongest[text, rank], candidate = candidate, strongest[text, rank]
-                    weights[text, rank], weight = weight, weights[text, rank]
-    return shares, biterms, strongest, weights

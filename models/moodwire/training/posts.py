@@ -91,7 +91,7 @@ class Retraining:
             return Report("skipped", "; ".join(reasons) or "there are no labels"), None
         draft = self._draft(self._train.examples)
         carried = {head: draft.carried(head, self._serving) for head in HEADS}
-        fitted = {head: draft.fitted(head) for head in due}
+        fitted = draft.fitted(due)
         heads = self._judge(draft.model(*(carried | fitted).values()), due)
         reasons = [f"{each.head}: {each.reason}" for each in heads] + reasons
         passed = {head: fitted[head] for head, report in zip(due, heads, strict=True) if report.passed}

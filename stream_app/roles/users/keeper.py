@@ -30,6 +30,8 @@ from stream_app.worker.role import Role
 # A flood of results, or a merge, is spread over several rounds, so that fresh events do not wait for it.
 _RESULTS_A_ROUND = 100_000
 _MERGE_SECONDS_A_ROUND = 0.3
+# The more users there are, the longer a round takes, and the more results fall due in it.
+_USERS_FOR_A_RESULT = 20
 _MOST_SECONDS_ON_A_BACKLOG = 5
 
 T = TypeVar("T")
@@ -151,7 +153,8 @@ class Keeper:
             return
         self._news = False
         await self._aside(meter.update)
-        changes, deliveries = self._published.changes(_RESULTS_A_ROUND), []
+        most = max(_RESULTS_A_ROUND, len(self._community.is_user) // _USERS_FOR_A_RESULT)
+        changes, deliveries = self._published.changes(most), []
         while piece := await self._aside(next, changes, None):
             deliveries.append(await self._role.sender.send(self._results_topic, Messages(*piece)))
             self._own_results += len(piece[0])

@@ -4,7 +4,7 @@ from scipy import sparse, special
 
 from moodwire import PostModel
 from moodwire.emotions import gis, lbfgs, prior
-from moodwire.emotions.sparse import Sparse
+from moodwire.sparse import Sparse
 from moodwire.text.tokens import tokenize
 
 
@@ -26,7 +26,7 @@ def test_sparse_products_agree_with_scipy(classes):
     theirs = sparse.random_array((30, 20), density=0.1, rng=rng).tocsr()
     ours, dense = as_sparse(theirs.toarray()), rng.random((30, classes), np.float32)
     np.testing.assert_allclose(ours.times(dense[:20]), theirs @ dense[:20], atol=1e-5)
-    np.testing.assert_allclose(ours.transposed_times(dense), theirs.T @ dense, atol=1e-5)
+    np.testing.assert_allclose(ours.transposed().times(dense), theirs.T @ dense, atol=1e-5)
     rows = np.array([7, 2, 2, 29])
     np.testing.assert_allclose(ours.take(rows).times(dense[:20]), theirs[rows] @ dense[:20], atol=1e-5)
 

@@ -3,10 +3,10 @@ import random
 import pytest
 
 from moodwire import PostModel
-from moodwire.text.hashtags import find_with_hashtags
 from moodwire.text.language import EMPTY, OK, UNREADABLE
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
+from moodwire.text.words import rows_with_hashtags
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +26,8 @@ def test_a_stretched_word_is_found_under_its_plain_spelling():
 
 
 def test_a_run_on_hashtag_is_split_and_its_neighbours_stay_put(english):
-    tokens, rows = find_with_hashtags(
-        english, tokenize(["so #tiredofwaiting now", "#xqzvk", "#mondaymorning"])
+    tokens, rows = rows_with_hashtags(
+        english.lookup, tokenize(["so #tiredofwaiting now", "#xqzvk", "#mondaymorning"])
     )
     assert tokens.words() == [
         *("so", "#tiredofwaiting", "tired", "of", "waiting", "now"),

@@ -41,3 +41,30 @@ def test_the_counts_always_match_the_assignments():
         recounted = np.zeros((30, 20))
         np.add.at(recounted, (biterms, assigned[:, None]), 1)
         assert (counts == recounted).all()
+
+
+def test_sampling_in_blocks_finds_planted_topics_as_well_as_sampling_in_one(monkeypatch):
+    rng = np.random.default_rng(2)
+    planted = rng.integers(4, size=4000)
+    words = (rng.integers(25, size=(4000, 2)) + 25 * planted[:, None]).astype(np.int32)
+    words = words[words[:, 0] != words[:, 1]]
+
+    def fit():
+        biterms, assigned = words.copy(), rng.integers(4, size=len(words), dtype=np.int32)
+        list(itertools.islice(gibbs.sweeps(biterms, assigned, np.zeros((100, 4), np.float32), rng), 150))
+        return log_joint(biterms, assigned, 100, 4)
+
+    whole = max(fit() for _ in range(3))
+    monkeypatch.setattr(gibbs, "_BITERMS_FOR_FOUR_GROUPS", 1000)
+    assert max(fit() for _ in range(3)) == pytest.approx(whole, rel=0.01)
+
+
+def test_the_blocks_of_a_round_share_no_word(monkeypatch):
+    monkeypatch.setattr(gibbs, "_BITERMS_FOR_FOUR_GROUPS", 1000)
+    biterms = np.random.default_rng(3).integers(200, size=(3000, 2), dtype=np.int32)
+    rounds = gibbs._rounds(biterms, np.zeros(3000, np.int32))
+    assert sum(len(biterms[block]) for blocks in rounds for block in blocks) == 3000
+    for blocks in rounds:
+        words = [np.unique(biterms[block]) for block in blocks]
+        assert len(blocks) > 1
+        assert sum(map(len, words)) == len(np.unique(np.concatenate(words)))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from moodwire.emotions import adapting, lbfgs
-from moodwire.emotions.sparse import Sparse
 from moodwire.errors import UsageError
 from moodwire.posts.model import PostModel
+from moodwire.sparse import Sparse
 from moodwire.training.probes import PROBES
 
 SPANISH = (
