@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.cores import core_count, on_all_cores
-from moodwire.kernels import Doubles, Floats, Ints, Longs, kernel, prefetch, vector_kernel
+from moodwire.kernels import Doubles, Floats, Ints, Longs, kernel, prefetch
 
 Real = TypeVar("Real", np.float32, np.float64)
 
 # Fewer entries than this take less time than it does to wake a thread.
 _WORTH_A_CORE = 100_000
+# Fetching ahead pays for more numbers than this, and for rows of more entries.
+_FITS_THE_CACHE, _LONG_ROW = 500_000, 20
 
 
 class Sparse(NamedTuple):
@@ -57,13 +59,13 @@ class Sparse(NamedTuple):
     def times(self, dense: NDArray[Real]) -> NDArray[Real]:
         product = np.empty((self.height, dense.shape[1]), dense.dtype)
         parts = min(2 * core_count(), len(self.values) // _WORTH_A_CORE + 1)
-        cuts = self.bounds.searchsorted(np.arange(parts, dtype=np.int32) * (len(self.values) // parts))
+        firsts: Ints = np.arange(parts, dtype=np.int32) * (len(self.values) // parts)
 
         def fill(rows: tuple[int, int]) -> None:
             first, end = rows
             multiply(self._replace(bounds=self.bounds[first : end + 1]), dense, product[first:end])
 
-        on_all_cores(fill, pairwise([*cuts.tolist(), self.height]))
+        on_all_cores(fill, pairwise([*self.bounds.searchsorted(firsts).tolist(), self.height]))
         return product
 
 
@@ -82,28 +84,43 @@ def _by_row(rows: Ints, columns: Ints, values: Floats, height: int) -> tuple[Int
     return bounds[:-1], sorted_columns, sorted_values
 
 
-@vector_kernel
+@kernel
 def multiply(matrix: Sparse, dense: NDArray[Any], product: NDArray[Any]) -> None:
     bounds, columns, values, _ = matrix
-    width = dense.shape[1]
-    for row in range(len(bounds) - 1):
-        if row + 1 < len(product):
+    width, zero, one = dense.shape[1], dense.dtype.type(0), np.uint64(1)
+    # Sums stay in registers, two or five at a time. Past the last class, that class is summed again.
+    if width == 2:
+        for row in range(np.uint32(len(product))):
+            sum_a = sum_b = zero
+            entry, end = np.uint64(bounds[row]), np.uint64(bounds[row + one])
+            while entry < end:
+                sum_a += values[entry] * dense[np.uint32(columns[entry]), 0]
+                sum_b += values[entry] * dense[np.uint32(columns[entry]), 1]
+                entry += one
+            product[row, 0], product[row, 1] = sum_a, sum_b
+        return
+    scattered = dense.size > _FITS_THE_CACHE and bounds[-1] - bounds[0] > _LONG_ROW * len(product)
+    for row in range(np.uint32(len(product))):
+        if scattered and row + 1 < len(product):
             for ahead in range(np.uint32(bounds[row + 1]), np.uint32(bounds[row + 2])):
                 prefetch(dense, columns[ahead] * width)
                 prefetch(dense, columns[ahead] * width + width - 1)
-        # Five sums at a time stay in registers. Past the last class, that class is summed again.
         for first in range(0, width, 5):
-            b, c = np.uint32(min(first + 1, width - 1)), np.uint32(min(first + 2, width - 1))
+            a, b, c = (
+                np.uint32(first),
+                np.uint32(min(first + 1, width - 1)),
+                np.uint32(min(first + 2, width - 1)),
+            )
             d, e = np.uint32(min(first + 3, width - 1)), np.uint32(min(first + 4, width - 1))
-            sum_a = sum_b = sum_c = sum_d = sum_e = dense.dtype.type(0)
-            entry, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+            sum_a = sum_b = sum_c = sum_d = sum_e = zero
+            entry, end = np.uint64(bounds[row]), np.uint64(bounds[row + one])
             while entry < end:
                 column, value = np.uint32(columns[entry]), values[entry]
-                sum_a += value * dense[column, np.uint32(first)]
+                sum_a += value * dense[column, a]
                 sum_b += value * dense[column, b]
                 sum_c += value * dense[column, c]
                 sum_d += value * dense[column, d]
                 sum_e += value * dense[column, e]
-                entry += np.uint64(1)
+                entry += one
             product[row, e], product[row, d], product[row, c] = sum_e, sum_d, sum_c
-            product[row, b], product[row, first] = sum_b, sum_a
+            product[row, b], product[row, a] = sum_b, sum_a

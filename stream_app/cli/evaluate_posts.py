@@ -22,6 +22,7 @@ from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
 from stream_app.pipelines import post_model
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 
 _MEASURES = {
     "posts": "posts",
@@ -41,7 +42,7 @@ _MEASURES = {
 @folds_option
 @click.option("--by", metavar="FIELD", help="Also give the figures for each value of this field.")
 @json_option
-@with_settings()
+@with_settings(CORES)
 def command(
     files: tuple[str, ...],
     model: Path | None,

@@ -17,6 +17,7 @@ from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table
 from stream_app.qa_pipeline import qa_model
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 
 _SCORES = "precision", "recall", "F1", "labels"
 
@@ -27,7 +28,7 @@ _SCORES = "precision", "recall", "F1", "labels"
 @against_option
 @folds_option
 @json_option
-@with_settings()
+@with_settings(CORES)
 def command(
     files: tuple[str, ...],
     model: Path | None,

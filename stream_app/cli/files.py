@@ -1,35 +1,33 @@
-"""The file commands' driver: files in as batches, results out, and bad records reported by file and line."""
+"""The file commands' input: files as batches, with bad records reported by file and line."""
 
 import io
-import sys
 import time
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import click
-import msgspec
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.messages.batch import Batch, Pipeline, Refusal, Results
+from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Record
 from moodwire.messages.reading import TICK, Entry, Reader
 from moodwire.progress import Progress, silent
 from moodwire.sources.definition import LINKING_FIELDS, Kind, Source
 from moodwire.sources.translator import Translator
 from stream_app.cli.file_options import Command, FileOptions, reading_options
-from stream_app.cli.output import opened_output
-from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.cli.processes import in_order
+from stream_app.cli.terminal import say
 from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
 from stream_app.files.columns import Layout
 from stream_app.files.opening import blocks_of, opened
-from stream_app.files.sheet import Row, Sheet, input_rows, result_cells
 from stream_app.files.types import chunks_of
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 _KINDS: dict[str, Kind] = {"Post": "posts", "Link": "links", "Pair": "qa"}
 _UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError)
@@ -114,10 +112,10 @@ class Inputs:
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:
         """Report bad records, and remember that there were some."""
         for source, cause in refusals:
-            self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {_for_files(cause)}")
+            self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {for_files(cause)}")
             # Where other records are fine, the fault is in this one and not in how the file is read.
             if len(refusals) == len(batch.values) or cause.startswith("a time"):
-                for start in [start for start in self._hints if _for_files(cause).startswith(start)]:
+                for start in [start for start in self._hints if for_files(cause).startswith(start)]:
                     say(self._hints.pop(start))
 
     def entries(self, record_type: type[R]) -> list[Entry[R]]:
@@ -132,23 +130,22 @@ class Inputs:
             self.refuse(batch, refusals)
             yield batch, entries
 
-    def write_results(self, kind: Kind, pipeline: Pipeline, path: Path | None, keeps: bool) -> None:
-        """Stream the records through a pipeline, which `keeps` fields or not, to a file or to stdout."""
-        with opened_output(path, self.files) as output:
-            for batch in self.batches(kind, originals=keeps):
-                results = pipeline(batch)
-                self.refuse(batch, results.refusals)
-                if isinstance(output, Sheet):
-                    output.add(input_rows(batch.chunk), _outcomes(batch, results))
-                    continue
-                lines = [
-                    value or msgspec.json.encode({"id": key, "deleted": True})
-                    for key, value in zip(results.keys, results.values, strict=True)
-                ]
-                output.write(b"\n".join([*lines, b""]))
-                output.flush()
-        if self.skipped:
-            say(f"Skipped {self.skipped:,} of the messages, which are of other kinds.")
+    def process(
+        self,
+        batches: Iterable[FileBatch],
+        work: Callable[[FileBatch], tuple[Sequence[Refusal], T]],
+        take: Callable[[T], object],
+        with_chunks: bool = False,
+    ) -> None:
+        """Do `work` on every core, report what it refuses, and `take` the rest in the batches' order."""
+
+        def finish(batch: FileBatch, outcome: tuple[Sequence[Refusal], T]) -> None:
+            self.refuse(batch, outcome[0])
+            take(outcome[1])
+
+        with in_order(work) as submit:
+            for batch in batches:
+                submit(batch if with_chunks else replace(batch, chunk=Chunk([], ())), partial(finish, batch))
 
     def finish(self) -> None:
         """End with exit status 1 if any record was refused, or any file could not be read."""
@@ -190,30 +187,6 @@ class Inputs:
         return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
 
 
-def run_pipeline(
-    kind: Kind, build: Callable[[], Pipeline], files: Sequence[str], output: Path | None, keeps: bool
-) -> None:
-    """A whole command from files to results. The pipeline is built once the files are known to exist."""
-    announce_compiling()
-    # A bar would be torn by results on the same screen, and would hide what someone types.
-    with progress_bars(wanted=bool(files) and bool(output or not sys.stdout.isatty())) as progress:
-        inputs = Inputs(files, progress)
-        inputs.write_results(kind, build(), output, keeps)
-    inputs.finish()
-
-
-def _for_files(cause: str) -> str:
+def for_files(cause: str) -> str:
     # msgspec words this in either way, by its version.
     return WRONG_ENCODING if "Invalid UTF-8" in cause or "codec can't decode" in cause else cause
-
-
-def _outcomes(batch: FileBatch, results: Results) -> dict[int, list[Row]]:
-    """The cells of what became of each record of the chunk."""
-    outcomes = defaultdict(list)
-    for key, value, source in zip(results.keys, results.values, results.sources, strict=True):
-        outcomes[batch.origins[source]].append(
-            result_cells(value) if value else {"id": key, "status": "deleted"}
-        )
-    for source, cause in results.refusals:
-        outcomes[batch.origins[source]].append({"status": "error", "error": _for_files(cause)})
-    return outcomes

@@ -1,7 +1,6 @@
 """Where a command's results go: stdout, a file of JSON Lines, or a table."""
 
 import gzip
-import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -39,12 +38,9 @@ def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes
         stream: Any = gzip.open(path, "wb", 4) if name.endswith(".gz") else path.open("wb")  # noqa: SIM115
     except OSError as error:
         raise UsageError(f"--output: cannot write {path}: {error.strerror}") from None
-    if suffix not in _DELIMITERS:
-        with stream:
+    with stream:
+        if suffix in _DELIMITERS:
+            yield (sheet := Sheet(stream, _DELIMITERS[suffix]))
+            sheet.close()
+        else:
             yield stream
-        return
-    # Excel takes a file for UTF-8 only if it has the byte-order mark.
-    with io.TextIOWrapper(stream, encoding="utf-8-sig", newline="") as text:
-        sheet = Sheet(text, _DELIMITERS[suffix])
-        yield sheet
-        sheet.close()

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
-from stream_app.cli.files import files_argument, run_pipeline
+from stream_app.cli.files import files_argument
 from stream_app.cli.options import model_option
 from stream_app.cli.output import output_option
+from stream_app.cli.results import run_pipeline
 from stream_app.pipelines import post_pipeline
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 from stream_app.settings.posts import KEEP
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 
@@ -17,7 +19,7 @@ from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 @files_argument
 @output_option
 @model_option
-@with_settings(KEEP, SUBJECTS, SKIP_WITHOUT_SUBJECT)
+@with_settings(CORES, KEEP, SUBJECTS, SKIP_WITHOUT_SUBJECT)
 def command(files: tuple[str, ...], output: Path | None, model: Path | None, settings: Settings) -> None:
     """Score the posts in FILEs, or on standard input, and print a line of JSON for each.
 

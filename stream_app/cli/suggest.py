@@ -12,13 +12,14 @@ from stream_app.cli.options import model_option
 from stream_app.cli.terminal import announce_compiling, print_json, progress_bars, say
 from stream_app.pipelines import post_model
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 
 
 @click.command("suggest")
 @files_argument
 @click.option("--count", type=click.IntRange(1), default=100, metavar="N", help="How many posts.")
 @model_option
-@with_settings()
+@with_settings(CORES)
 def command(files: tuple[str, ...], count: int, model: Path | None, settings: Settings) -> None:
     """Print the posts in FILEs that are most worth labelling: uncertain, varied and distinct, best first.
 

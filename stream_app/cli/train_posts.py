@@ -15,6 +15,8 @@ from stream_app.cli.adapting import base_option, report_typos
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import options_of, out_option
 from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 
 
 @click.command("posts")
@@ -23,8 +25,14 @@ from stream_app.cli.terminal import announce_compiling, progress_bars, say
 @base_option
 @click.option("--unlabelled", multiple=True, metavar="FILE", help="Posts that teach words and topics only.")
 @options_of(TrainingOptions)
+@with_settings(CORES)
 def command(
-    files: tuple[str, ...], out: Path, base: Path | None, unlabelled: tuple[str, ...], **options: Any
+    files: tuple[str, ...],
+    out: Path,
+    base: Path | None,
+    unlabelled: tuple[str, ...],
+    settings: Settings,
+    **options: Any,
 ) -> None:
     """Train topics, sentiment and emotions from the post labels in FILEs."""
     announce_compiling()

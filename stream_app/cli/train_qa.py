@@ -13,6 +13,8 @@ from stream_app.cli.adapting import base_option
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import options_of, out_option
 from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.settings import Settings, with_settings
+from stream_app.settings.cores import CORES
 
 
 @click.command("qa")
@@ -20,7 +22,8 @@ from stream_app.cli.terminal import announce_compiling, progress_bars, say
 @out_option
 @base_option
 @options_of(TrainingOptions)
-def command(files: tuple[str, ...], out: Path, base: Path | None, **options: Any) -> None:
+@with_settings(CORES)
+def command(files: tuple[str, ...], out: Path, base: Path | None, settings: Settings, **options: Any) -> None:
     """Train the two-level CRF, and the keywords' CRF, from the Q&A labels in FILEs."""
     announce_compiling()
     adapted = QAModel.load(base) if base else None

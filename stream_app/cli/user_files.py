@@ -8,25 +8,28 @@ from typing import Any, TypeVar
 import click
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.links import Link
 from moodwire.messages.reading import Reader
 from moodwire.messages.users import read_user_labels
 from moodwire.progress import Progress
 from moodwire.sources.definition import Kind
-from moodwire.users.events import label_events, link_events
+from moodwire.users.events import Events, label_events, link_events
 from moodwire.users.model import UserGraph
 from moodwire.users.options import Options
+from moodwire.users.posts import Quotes, quotes_in, scored_events
 from moodwire.users.table import LinkTable
 from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
 from stream_app.pipelines import post_pipeline
 from stream_app.settings import Settings
+from stream_app.settings.cores import CORES
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
+MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS, CORES
 
 _READERS: dict[Kind, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "links": (Reader(Link), link_events),
@@ -94,10 +97,16 @@ class UserFiles:
 
     def _add_posts(self, inputs: Inputs, graph: UserGraph, quoted: str | None) -> None:
         pipeline = post_pipeline(self.settings, self.model)
-        for batch in inputs.batches("posts", originals=False):
+        overall = self.settings[OVERALL_SUBJECT]
+
+        def work(batch: Batch) -> tuple[Sequence[Refusal], tuple[Events, Quotes]]:
             scored = pipeline(batch)
-            inputs.refuse(batch, scored.refusals)
-            graph.add_scored(scored, quote=lambda user: user == quoted)
+            return scored.refusals, (
+                scored_events(scored, overall),
+                quotes_in(scored, lambda user: user == quoted),
+            )
+
+        inputs.process(inputs.batches("posts", originals=False), work, lambda each: graph.add_scored(*each))
 
     def _add_files(self, files: Sequence[str], kind: Kind, table: LinkTable) -> None:
         inputs = Inputs(files, self.progress, mixed=True)
@@ -106,7 +115,9 @@ class UserFiles:
 
     def _add(self, inputs: Inputs, kind: Kind, table: LinkTable, of: Kind | None = None) -> None:
         read, as_events = _READERS[kind]
-        for batch in inputs.batches(kind, of, originals=False):
+
+        def work(batch: Batch) -> tuple[Sequence[Refusal], Events]:
             entries, refusals = read(batch)
-            inputs.refuse(batch, refusals)
-            table.add(as_events(entries))
+            return refusals, as_events(entries)
+
+        inputs.process(inputs.batches(kind, of, originals=False), work, table.add)

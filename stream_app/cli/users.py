@@ -15,7 +15,7 @@ from stream_app.cli.options import model_option
 from stream_app.cli.output import opened_output, output_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, printable, progress_bars, say
 from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options, new_graph
-from stream_app.files.sheet import Sheet, result_cells
+from stream_app.files.sheet import Page, Sheet
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.users import USERS_MAX_SUBJECTS
@@ -101,8 +101,8 @@ def _print_results(results: Iterable[UserResult], path: Path | None, inputs: Seq
     with opened_output(path, inputs) as output:
         while lines := encode(islice(remaining, 4096)):
             if isinstance(output, Sheet):
-                rows = {place: [result_cells(line)] for place, line in enumerate(lines.splitlines())}
-                output.add([{}] * len(rows), rows)
+                rows = msgspec.json.Decoder().decode_lines(lines)
+                output.add(Page.of([], rows, output.delimiter))
             else:
                 output.write(lines)
 

@@ -1,12 +1,16 @@
 """Results as a table that is safe to open in a spreadsheet, with the input's own columns before them."""
 
+import codecs
 import csv
+import io
 import marshal
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import IO, Any
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, islice, repeat
+from operator import itemgetter
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -14,6 +18,7 @@ from moodwire.messages.framing import unwrapped
 from stream_app.files.chunk import Chunk
 
 Row = dict[str, Any]
+Columns = dict[str, list[Any]]
 
 # JSON may bring ever new fields, and each would widen every row.
 _MOST_COLUMNS = 1000
@@ -22,35 +27,23 @@ _ORDER = (
     *("subjective", "confidence", "keywords", "emotion", "emotion_", "topics", "subjects"),
     *("basis", "posts", "links", "influence", "model", "error"),
 )
+_LEFT_OUT = "time", "kept", "sentences", "answer"
 _needs_care = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]|^\\s*[-=+@－＝＋＠]|^\t").search
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _is_number = re.compile(r"[-+]?\d+([.,]\d+)?").fullmatch
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def safe(cell: Any) -> Any:
+def safe(cell: str) -> str:
     """A cell that no spreadsheet runs as a formula, and no terminal obeys.
 
     >>> safe("=1+1"), safe("-5"), safe("@ada hi")
     ("'=1+1", '-5', "'@ada hi")
     """
-    if type(cell) is not str or not _needs_care(cell) or _is_number(cell):
+    if (cell[:1].isalnum() and cell.isprintable()) or not _needs_care(cell) or _is_number(cell):
         return cell
     shown = _CONTROLS.sub("\ufffd", cell)
     return "'" + shown if _needs_care(shown) else shown
-
-
-def result_cells(result: bytes) -> Row:
-    """A result's fields, flat. Sentences and the weights of topics are left to the JSON."""
-    fields: Row = msgspec.json.decode(result)
-    fields |= fields.pop("polarity", None) or {}
-    fields |= {f"emotion_{name}": share for name, share in (fields.pop("emotions", None) or {}).items()}
-    for name, part in (("topics", "name"), ("keywords", "text"), ("subjects", None)):
-        if name in fields:
-            fields[name] = "; ".join([each[part] for each in fields[name]] if part else fields[name])
-    for name in ("time", "kept", "sentences", "answer"):
-        fields.pop(name, None)
-    return fields
 
 
 def input_rows(chunk: Chunk) -> list[Row]:
@@ -65,46 +58,96 @@ def input_rows(chunk: Chunk) -> list[Row]:
     return rows
 
 
+class Page(NamedTuple):
+    """Some rows: as text under their own columns, and as cells, in case other pages bring more columns."""
+
+    inputs: list[str]
+    results: list[str]
+    text: bytes
+    cells: bytes
+
+    @classmethod
+    def of(cls, inputs: Sequence[Row], results: Sequence[Row], delimiter: str) -> "Page":
+        """Each input's fields beside those of a result, as JSON gives them."""
+        given, made = _safe_columns(_columns(inputs)), _safe_columns(_flattened(_columns(results)))
+        names = list(given), _shown(given, made)
+        return cls(*names, _text(given, made, *names, delimiter), marshal.dumps((given, made)))
+
+
 class Sheet:
-    """Rows wait in a temporary file, since the columns are not all known until the last one."""
+    """Pages wait in a temporary file, since the columns are not all known until the last one."""
 
-    def __init__(self, output: IO[str], delimiter: str) -> None:
-        self._output, self._delimiter = output, delimiter
+    def __init__(self, output: IO[bytes], delimiter: str) -> None:
+        self._output, self.delimiter = output, delimiter
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it.
-        self._sizes: list[int] = []
-        self._inputs: dict[str, Any] = {}
-        self._results: dict[str, Any] = {}
+        self._pages = 0
+        self._inputs: dict[str, None] = {}
+        self._results: dict[str, None] = {}
 
-    def add(self, inputs: Sequence[Row], outcomes: Mapping[int, Sequence[Row]]) -> None:
-        """A row for each result of each input, and one that says "skipped" for an input with none."""
-        rows = [
-            (given, result)
-            for place, given in enumerate(inputs)
-            for result in outcomes.get(place) or [{"status": "skipped"}]
-        ]
-        for given, result in rows:
-            if len(self._inputs) < _MOST_COLUMNS:
-                self._inputs |= given
-            self._results |= result
-        self._sizes.append(self._spool.write(marshal.dumps(rows)))
+    def add(self, page: Page) -> None:
+        if len(self._inputs) < _MOST_COLUMNS:
+            self._inputs |= dict.fromkeys(page.inputs)
+        self._results |= dict.fromkeys(page.results)
+        marshal.dump(tuple(page), self._spool)
+        self._pages += 1
 
     def close(self) -> None:
         inputs = list(self._inputs)[:_MOST_COLUMNS]
-        taken = {name.lower() for name in inputs}
-        if "status" in self._results:
-            self._results["error"] = None
-        results = sorted((name for name in self._results if name not in taken & {"id", "user"}), key=_rank)
-        # Quoted, or a spreadsheet that splits at semicolons too would find formulas within cells.
-        writer = csv.writer(self._output, delimiter=self._delimiter, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(
-            map(safe, inputs + [f"moodwire_{name}" if name in taken else name for name in results])
-        )
+        results, taken = _shown(inputs, self._results), {name.lower() for name in inputs}
+        header = inputs + [f"moodwire_{name}" if name in taken else name for name in results]
+        # Excel takes a file for UTF-8 only if it has the byte-order mark.
+        self._output.write(codecs.BOM_UTF8 + _written([map(safe, header)], self.delimiter))
         with self._spool:
             self._spool.seek(0)
-            for rows in map(marshal.loads, map(self._spool.read, self._sizes)):
-                writer.writerows(
-                    map(safe, (*map(given.get, inputs), *map(result.get, results))) for given, result in rows
-                )
+            for _ in range(self._pages):
+                *names, text, cells = marshal.load(self._spool)
+                if names != [inputs, results]:
+                    given, made = marshal.loads(cells)
+                    text = _text(given, made, inputs, results, self.delimiter)
+                self._output.write(text)
+
+
+def _columns(rows: Sequence[Row]) -> Columns:
+    names = islice(dict.fromkeys(chain.from_iterable(rows)), _MOST_COLUMNS)
+    return {name: list(map(dict.get, rows, repeat(name))) for name in names}
+
+
+def _flattened(results: Columns) -> Columns:
+    """Sentences and the weights of topics are left to the JSON."""
+    for name, prefix in (("polarity", ""), ("emotions", "emotion_")):
+        shares = _columns([each or {} for each in results.pop(name, ())])
+        results |= {prefix + key: column for key, column in shares.items()}
+    for name, part in (("topics", itemgetter("name")), ("keywords", itemgetter("text")), ("subjects", str)):
+        if name in results:
+            results[name] = ["; ".join(map(part, each or ())) for each in results[name]]
+    return {name: column for name, column in results.items() if name not in _LEFT_OUT}
+
+
+def _safe_columns(columns: Columns) -> Columns:
+    return {
+        name: [safe(cell) if type(cell) is str else cell for cell in column]
+        for name, column in columns.items()
+    }
+
+
+def _shown(inputs: Iterable[str], results: Collection[str]) -> list[str]:
+    """The results' columns in order, without an id or a user that the input shows already."""
+    repeated = {name.lower() for name in inputs} & {"id", "user"}
+    names = dict.fromkeys([*results, "error"] if "status" in results else results)
+    return sorted((name for name in names if name not in repeated), key=_rank)
+
+
+def _text(given: Columns, made: Columns, inputs: list[str], results: list[str], delimiter: str) -> bytes:
+    blank = [None] * max(map(len, made.values()), default=0)
+    columns = [given.get(name, blank) for name in inputs] + [made.get(name, blank) for name in results]
+    return _written(zip(*columns, strict=True), delimiter)
+
+
+def _written(rows: Iterable[Iterable[Any]], delimiter: str) -> bytes:
+    text = io.StringIO()
+    # Quoted, or a spreadsheet that splits at semicolons too would find formulas within cells.
+    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _rank(name: str) -> int:

@@ -12,7 +12,9 @@ from typing import Any
 
 import click
 
+from moodwire.cores import use_cores
 from moodwire.errors import UsageError
+from stream_app.settings.cores import CORES
 from stream_app.settings.definition import Secret, Setting, Settings, nearest
 
 CONFIG_VARIABLE = "MOODWIRE_CONFIG"
@@ -62,7 +64,9 @@ def with_settings(*flagged: Setting[Any]) -> Callable[[Command], Command]:
                 value = arguments.pop(setting.name)
                 if value not in (None, ()):
                     flags[setting] = ",".join(value) if setting.is_list else value
-            return command(settings=load_settings(flags, os.environ, config), **arguments)
+            settings = load_settings(flags, os.environ, config)
+            use_cores(settings[CORES])
+            return command(settings=settings, **arguments)
 
         click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings, in TOML.")(
             run

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from moodwire.cores import core_count, use_cores
 from moodwire.errors import MoodwireError
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
@@ -39,6 +40,7 @@ class Task(msgspec.Struct):
     learn: bool
     refresh: bool
     next_topic: int
+    cores: int = msgspec.field(default_factory=core_count)
 
 
 class Product(msgspec.Struct):
@@ -129,6 +131,7 @@ def main() -> None:
     task, rows = msgspec.msgpack.decode(_frame(), type=Task), []
     while part := msgspec.msgpack.decode(_frame(), type=list[Row]):
         rows += part
+    use_cores(task.cores)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         product = train(task, rows)

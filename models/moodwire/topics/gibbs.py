@@ -38,9 +38,10 @@ def sweeps(
     rounds = _rounds(biterms, assigned)
 
     def sample(block: slice) -> Floats:
-        totals = topic_counts.copy()
+        totals: Floats = topic_counts.copy()
         _sweep(biterms[block], assigned[block], counts, totals, alpha(len(totals)), draws[block])
-        return np.subtract(totals, topic_counts)
+        totals -= topic_counts
+        return totals
 
     while True:
         draws = rng.random(len(biterms), np.float32)

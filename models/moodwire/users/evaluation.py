@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from moodwire.cores import on_all_cores
 from moodwire.errors import MoodwireError
 from moodwire.kernels import Bools, Doubles, Longs
 from moodwire.measures import NO_ANSWER, calibration_error, classification
@@ -19,6 +22,9 @@ from moodwire.users.table import LinkTable
 
 Truth = dict[str, dict[str, bool]]
 """By subject and user, whether the user is positive."""
+
+_Draw = tuple[int, dict[str, tuple[float, ...]]]
+"""How many labels were known, and each method's measures."""
 
 
 class Measured(msgspec.Struct, frozen=True):
@@ -68,24 +74,35 @@ def evaluate(
     """For each subject and draw, hide those users' labels and compare their results with them."""
     if not held_back:
         raise MoodwireError("there are no user labels to measure against")
+    done, total = count(1), sum(map(len, held_back.values()))
+
+    def measure(name: str, truth: dict[str, bool]) -> _Draw:
+        drawn = _draw(table, name, options, truth)
+        progress("draws", next(done), total)
+        return drawn
+
     evaluations = []
     for name, draws in held_back.items():
-        outcomes = defaultdict(list)
-        for done, truth in enumerate(draws):
-            progress(name, done, len(draws))
-            shown = _without_labels(table, list(truth))
-            known = list(truth_in(shown).get(name, {}).values())
-            users = shown.intern(list(truth)).astype(np.int64)
-            for method, positive in _predictions(shown, name, options, users, known):
-                outcomes[method].append(_measures(positive, np.array(list(truth.values()))))
-        measured = {method: _summary(each, method not in _VOTES) for method, each in outcomes.items()}
+        known, outcomes = zip(*on_all_cores(partial(measure, name), draws), strict=True)
+        measured = {
+            method: _summary([each[method] for each in outcomes], method not in _VOTES)
+            for method in outcomes[0]
+        }
         ours = msgspec.structs.astuple(measured.pop(_MODEL))
-        evaluations.append(Evaluation(*ours, name, len(known), len(truth), len(draws), measured))  # type: ignore[call-arg]
+        evaluations.append(Evaluation(*ours, name, known[-1], len(draws[-1]), len(draws), measured))  # type: ignore[call-arg]
     return evaluations
 
 
 _MODEL = "model"
 _VOTES = _POSTS_VOTE, _LARGER_SIDE = "vote of posts", "larger side"
+
+
+def _draw(table: LinkTable, name: str, options: Options, truth: dict[str, bool]) -> _Draw:
+    shown = _without_labels(table, list(truth))
+    known = list(truth_in(shown).get(name, {}).values())
+    users, sides = shown.intern(list(truth)).astype(np.int64), np.array(list(truth.values()))
+    predictions = _predictions(shown, name, options, users, known)
+    return len(known), {method: _measures(positive, sides) for method, positive in predictions}
 
 
 def _predictions(

@@ -1,7 +1,7 @@
 """User sentiment from Python: give it posts, links and labels, and ask about anyone."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -16,14 +16,14 @@ from moodwire.messages.reading import TICK, Reader
 from moodwire.messages.subjects import SubjectRule
 from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
 from moodwire.posts.model import PostModel
-from moodwire.posts.pipeline import PostPipeline, ScoredPosts
+from moodwire.posts.pipeline import PostPipeline
 from moodwire.progress import Progress, silent
 from moodwire.users.community import Community, Subjects
 from moodwire.users.evaluation import Evaluation, draws_of, evaluate, truth_in
-from moodwire.users.events import Kind, label_events, link_events, post_keys
+from moodwire.users.events import Events, Kind, label_events, link_events
 from moodwire.users.explanation import Explanation, explain
 from moodwire.users.options import Options
-from moodwire.users.posts import scored_events
+from moodwire.users.posts import Quotes, quotes_in, scored_events
 from moodwire.users.table import LinkTable
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class UserGraph:
         self.table = LinkTable() if table is None else table
         self._model, self._rules, self._overall = model, rules or {}, overall
         self._community = Community(self.table, options, Subjects(list(self._rules), max_subjects))
-        self._quotes: dict[tuple[int, float], tuple[str, str]] = {}
+        self._quotes: Quotes = {}
         self._clock, self._erased = 0.0, 0
         self.add(posts, links, labels)
 
@@ -76,16 +76,16 @@ class UserGraph:
         )
         if post_batch.values:
             scored = PostPipeline(self._model or PostModel.starter(), subjects=self._rules)(post_batch)
-            self.add_scored(_usable("post", scored, scored.refusals))
+            self.add_scored(
+                scored_events(_usable("post", scored, scored.refusals), self._overall), quotes_in(scored)
+            )
         self.table.add(label_events(label_entries))
         self.table.add(link_events(link_entries))
 
-    def add_scored(self, scored: ScoredPosts, quote: Callable[[str], bool] = lambda user: True) -> None:
-        """Take in posts that have been scored. `quote` says whose texts to keep for `explain`."""
-        self.table.add(scored_events(scored, self._overall))
-        quoted = [post for post in scored.posts if post.user and quote(post.user)]
-        for post, key in zip(quoted, post_keys([post.id for post in quoted]).tolist(), strict=True):
-            self._quotes[key, post.version] = post.id, (post.record and post.record.text) or ""
+    def add_scored(self, posts: Events, quotes: Quotes) -> None:
+        """Take in posts that have been scored, and those of their texts that `explain` may quote."""
+        self.table.add(posts)
+        self._quotes |= quotes
 
     def score(
         self, subject: str | None = None, sentiment: Verdict | None = None, top: int | None = None

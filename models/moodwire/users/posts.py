@@ -1,11 +1,16 @@
 """Scored posts as evidence of their authors' sides."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from moodwire.kernels import Doubles
 from moodwire.messages.users import OVERALL
 from moodwire.posts.pipeline import ScoredPosts
-from moodwire.users.events import Events, post_events
+from moodwire.users.events import Events, post_events, post_keys
+
+Quotes = dict[tuple[int, float], tuple[str, str]]
+"""Posts' ids and texts, by their rows' keys and times."""
 
 
 def scored_events(scored: ScoredPosts, overall: bool = True, edition: int = 0) -> Events:
@@ -16,6 +21,16 @@ def scored_events(scored: ScoredPosts, overall: bool = True, edition: int = 0) -
     silent = [*scored.deletions, *scored.skipped]
     scores = np.concatenate([_leanings(scored), np.zeros(len(silent))])
     return post_events([*scored.posts, *silent], scores, [*subjects, *[()] * len(silent)], edition)
+
+
+def quotes_in(scored: ScoredPosts, wanted: Callable[[str], bool] = bool) -> Quotes:
+    """Those of the wanted authors."""
+    posts = [post for post in scored.posts if post.user and wanted(post.user)]
+    keys = post_keys([post.id for post in posts]).tolist()
+    return {
+        (key, post.version): (post.id, (post.record and post.record.text) or "")
+        for key, post in zip(keys, posts, strict=True)
+    }
 
 
 def _leanings(scored: ScoredPosts) -> Doubles:
