@@ -20,7 +20,7 @@ from stream_app.cli.adapting import against_option, folds_option, print_comparis
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
-from stream_app.pipelines import post_model
+from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 

@@ -15,7 +15,7 @@ from stream_app.cli.adapting import against_option, folds_option, print_comparis
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table
-from stream_app.qa_pipeline import qa_model
+from stream_app.pipelines.qa import qa_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 
@@ -46,7 +46,7 @@ def command(
         print_comparison(labelled, chosen, QAModel.load(against) if against else chosen, folds, as_json)
     else:
         report_trained_on(labelled, chosen)
-        _print_evaluation(chosen.evaluate(labels), as_json)
+        _print_evaluation(chosen.measure(labelled.labels), as_json)
     inputs.finish()
 
 

@@ -1,7 +1,6 @@
 """The file commands' input: files as batches, with bad records reported by file and line."""
 
 import io
-import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import click
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Record
-from moodwire.messages.reading import TICK, Entry, Reader
+from moodwire.messages.reading import Entry, Reader, Stamper
 from moodwire.progress import Progress, silent
 from moodwire.sources.definition import LINKING_FIELDS, Kind, Source
 from moodwire.sources.translator import Translator
@@ -74,7 +73,7 @@ class Inputs:
         self._progress, self._mixed = progress, mixed
         self._again = again and bool(self.options.beside_posts)
         self._said: set[str] = set()
-        self._clock = time.time()
+        self._stamp = Stamper()
         self._hints = dict(_HINTS)
         for file in self.files:
             if file != "-" and (Path(file).is_dir() or not Path(file).exists()):
@@ -168,7 +167,7 @@ class Inputs:
             try:
                 with opened(file, again) as raw:
                     for chunk in chunks_of(self._blocks(file, raw), name, options.type, layout):
-                        yield name, chunk, self._stamped(chunk.values)
+                        yield name, chunk, self._stamp(chunk.values)
             except (UnreadableFileError, *_UNREADABLE) as error:
                 if not quietly:
                     self._report(
@@ -180,11 +179,6 @@ class Inputs:
         for block in blocks_of(raw, self.options.encoding):
             yield block
             self._progress(file, raw.tell() if size else 0, size)
-
-    def _stamped(self, values: list[bytes]) -> Batch:
-        start = max(self._clock, time.time())
-        self._clock = start + len(values) * TICK
-        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
 
 
 def for_files(cause: str) -> str:

@@ -8,7 +8,7 @@ from stream_app.cli.files import files_argument
 from stream_app.cli.options import model_option
 from stream_app.cli.output import output_option
 from stream_app.cli.results import run_pipeline
-from stream_app.pipelines import post_pipeline
+from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import KEEP

@@ -10,7 +10,7 @@ from moodwire.posts.suggesting import suggest
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import model_option
 from stream_app.cli.terminal import announce_compiling, print_json, progress_bars, say
-from stream_app.pipelines import post_model
+from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 

@@ -3,7 +3,6 @@
 rich is imported where it is used, since a short `score` would spend a tenth of its time on that.
 """
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,18 +10,7 @@ from contextlib import contextmanager
 import msgspec
 
 from moodwire.progress import Progress, silent
-
-# Control characters, line separators, and the marks that reorder text on the screen.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    r"""The text on one line, with nothing in it that a terminal would obey.
-
-    >>> printable("red\x1b[31m")
-    'red [31m'
-    """
-    return _UNSAFE.sub(" ", text)
+from stream_app.printable import printable
 
 
 def say(message: str) -> None:

@@ -21,7 +21,7 @@ from moodwire.users.posts import Quotes, quotes_in, scored_events
 from moodwire.users.table import LinkTable
 from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
-from stream_app.pipelines import post_pipeline
+from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS

@@ -13,9 +13,10 @@ from moodwire.users.explanation import Explanation
 from moodwire.users.model import UserGraph
 from stream_app.cli.options import model_option
 from stream_app.cli.output import opened_output, output_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, printable, progress_bars, say
+from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars, say
 from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options, new_graph
 from stream_app.files.sheet import Page, Sheet
+from stream_app.printable import printable
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.users import USERS_MAX_SUBJECTS

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.panel import Panel
 from rich.text import Text
 
-from stream_app.cli.terminal import printable
 from stream_app.kafka.reading import Fetched
 from stream_app.local.worker import Metrics
+from stream_app.printable import printable
 
 COLOURS = {"positive": "green", "neutral": "bright_black", "negative": "red", "mixed": "yellow"}
 

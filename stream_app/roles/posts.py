@@ -6,7 +6,7 @@ from moodwire.messages.batch import Batch
 from moodwire.messages.posts import STATUSES
 from moodwire.posts.pipeline import ScoredPosts
 from stream_app.kafka.public import input_topic, result_topic
-from stream_app.pipelines import post_pipeline
+from stream_app.pipelines.posts import post_pipeline
 from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP

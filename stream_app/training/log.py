@@ -10,9 +10,9 @@ from typing import NoReturn
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from moodwire.errors import MoodwireError
-from stream_app.cli.terminal import printable
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.reading import reader, take
+from stream_app.printable import printable
 from stream_app.settings import Settings
 
 _RETRY_SECONDS = 2

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from prometheus_client import Info
 
 from moodwire.errors import MoodwireError
-from stream_app.cli.terminal import printable
+from stream_app.printable import printable
 from stream_app.training.catalogue import DEFAULT, Version
 from stream_app.training.kinds import Kind, unpacked, usable
 from stream_app.training.log import persist

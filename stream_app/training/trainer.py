@@ -13,7 +13,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from moodwire.training.reports import Report
-from stream_app.cli.terminal import printable
+from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.training import (
     MODELS_KEPT,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from stream_app.cli.terminal import printable
+from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.worker import LOG_FORMAT, LOG_LEVEL
 

@@ -13,12 +13,12 @@ from faust import StreamT
 
 from moodwire.errors import MoodwireError
 from moodwire.messages.batch import Batch, Refusal, Results
-from stream_app.cli.terminal import printable
 from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
 from stream_app.kafka.public import InputTopic, sources_of
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
+from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC
 from stream_app.settings.worker import STALL_SECONDS

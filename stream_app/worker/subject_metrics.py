@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from moodwire.kernels import Longs
 from moodwire.posts.pipeline import ScoredPosts
-from stream_app.cli.terminal import printable
+from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.subjects import SUBJECTS
 from stream_app.settings.worker import LIVE_SECONDS

@@ -1,6 +1,6 @@
 """Labels: what readers said of a post, and the one input that carries all three kinds of label."""
 
-from collections import Counter
+from itertools import repeat
 from typing import Annotated, Any
 
 import msgspec
@@ -23,9 +23,10 @@ class PostLabel(Writing, kw_only=True, gc=False):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.deleted or tally(self.sentiment) or tally(self.emotions)):
+        sentiments = tally(self.sentiment)
+        if not (self.deleted or sentiments or tally(self.emotions)):
             raise BadRecordError("a post's label needs a sentiment or emotions")
-        if not tally(self.sentiment).keys() <= set(SENTIMENTS):
+        if sentiments.keys() - SENTIMENTS:
             raise BadRecordError("sentiment: must be positive, neutral or negative")
 
 
@@ -35,9 +36,9 @@ def tally(votes: Votes | None) -> dict[str, float]:
     >>> tally(["Joy", " joy", "fear", ""])
     {'joy': 2.0, 'fear': 1.0}
     """
-    given = votes if isinstance(votes, dict) else Counter([votes] if isinstance(votes, str) else votes)
+    names = [votes] if isinstance(votes, str) else votes or ()
     counted: dict[str, float] = {}
-    for name, count in given.items():
+    for name, count in votes.items() if isinstance(votes, dict) else zip(names, repeat(1)):
         if count and (plain := name.strip().lower()):
             counted[plain] = counted.get(plain, 0.0) + count
     return counted

@@ -1,12 +1,12 @@
 """From a batch of raw messages to checked records, with their ids and times settled."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from moodwire.errors import BadRecordError
+from moodwire.errors import BadRecordError, UsageError
 from moodwire.messages.batch import Batch, Refusal, Refused
 from moodwire.messages.fields import (
     MAX_MESSAGE_BYTES,
@@ -19,6 +19,7 @@ from moodwire.messages.fields import (
 from moodwire.messages.framing import key_text, unwrapped
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 TOO_LARGE = f"the message is past the limit of 1 MiB ({MAX_MESSAGE_BYTES:,} bytes)"
 
@@ -107,6 +108,25 @@ def from_python(record_type: type[R], given: Iterable[R | Mapping[str, Any]]) ->
         except ValueError as error:
             raise BadRecordError(f"record {source}: {cause_of(error)}") from None
     return entries
+
+
+def checked_options(options_type: type[T], given: Mapping[str, Any]) -> T:
+    try:
+        return msgspec.convert(given, options_type)
+    except msgspec.ValidationError as error:
+        raise UsageError(cause_of(error)) from None
+
+
+class Stamper:
+    """Stamps each message a tick after the one before, so that of two with no time the later wins."""
+
+    def __init__(self) -> None:
+        self._clock = 0.0
+
+    def __call__(self, values: Sequence[bytes | None]) -> Batch:
+        start = max(self._clock, time.time())
+        self._clock = start + len(values) * TICK
+        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
 
 
 def latest(entries: Iterable[Entry[R]]) -> list[Entry[R]]:

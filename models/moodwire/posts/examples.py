@@ -70,8 +70,8 @@ class Examples:
     def from_entries(cls, entries: Iterable[Entry[PostLabel]], drop_excess: bool = False) -> "Examples":
         """Add up each post's current labels. `drop_excess` drops the rarest emotions beyond the limit."""
         posts = current_labels(entries)
-        sentiments = [_sum(tally(label.sentiment) for label in labels) for labels in posts.values()]
-        emotions = [_sum(tally(label.emotions) for label in labels) for labels in posts.values()]
+        sentiments = [_sum([tally(label.sentiment) for label in labels]) for labels in posts.values()]
+        emotions = [_sum([tally(label.emotions) for label in labels]) for labels in posts.values()]
         names = sorted(set().union(*emotions))
         if len(names) > MAX_EMOTIONS and drop_excess:
             commonest = dict(Counter(name for votes in emotions for name in votes).most_common(MAX_EMOTIONS))
@@ -117,9 +117,9 @@ def current_labels(entries: Iterable[Entry[PostLabel]]) -> dict[str, list[PostLa
     return posts
 
 
-def _sum(tallies: Iterable[dict[str, float]]) -> dict[str, float]:
-    total: dict[str, float] = defaultdict(float)
-    for votes in tallies:
+def _sum(tallies: list[dict[str, float]]) -> dict[str, float]:
+    total = tallies[0]
+    for votes in tallies[1:]:
         for name, count in votes.items():
-            total[name] += count
+            total[name] = total.get(name, 0.0) + count
     return total

@@ -9,10 +9,10 @@ import msgspec
 
 from moodwire.cores import on_all_cores
 from moodwire.emotions.model import Heads
-from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.errors import BadRecordError, MoodwireError
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import PostScore
-from moodwire.messages.reading import cause_of
+from moodwire.messages.reading import checked_options
 from moodwire.posts.evaluation import Evaluation, evaluate
 from moodwire.posts.examples import Examples, Head, Labels
 from moodwire.posts.options import TrainingOptions
@@ -79,10 +79,7 @@ class PostModel:
         from moodwire.posts.adapting import adapt
         from moodwire.posts.training import train
 
-        try:
-            checked = msgspec.convert(options, TrainingOptions)
-        except msgspec.ValidationError as error:
-            raise UsageError(cause_of(error)) from None
+        checked = checked_options(TrainingOptions, options)
         examples, texts = Examples.of(labels), list(unlabelled)
         if not (len(examples) or (base and texts)):
             raise MoodwireError("there are no labels to train on")

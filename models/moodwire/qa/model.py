@@ -11,11 +11,11 @@ import numpy as np
 from msgspec import UNSET
 
 from moodwire.cores import side_by_side
-from moodwire.errors import MoodwireError, UsageError
+from moodwire.errors import MoodwireError
 from moodwire.kernels import Bools, Doubles, Hashes
 from moodwire.messages.posts import STATUSES
 from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
-from moodwire.messages.reading import Entry, cause_of, from_python, latest
+from moodwire.messages.reading import Entry, checked_options, from_python, latest
 from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level
@@ -87,10 +87,7 @@ class QAModel:
 
         With a `base`, adapt that model: whatever the labels do not speak of stays as it was.
         """
-        try:
-            checked = msgspec.convert(options, TrainingOptions)
-        except msgspec.ValidationError as error:
-            raise UsageError(cause_of(error)) from None
+        checked = checked_options(TrainingOptions, options)
         labelled = _labelled(labels)
         return cls.fit(labelled, checked, base, progress).remembering(labelled, *filter(None, [base]))
 
@@ -183,7 +180,12 @@ class QAModel:
 
     def evaluate(self, labels: Iterable[QALabel | Mapping[str, Any]]) -> QAEvaluation:
         """Measure against labels. Sentences are taken as the labels cut them."""
-        labelled = _labelled(labels)
+        return self.measure(_labelled(labels))
+
+    def measure(self, labelled: Sequence[Labelled]) -> QAEvaluation:
+        """`evaluate`, for labels that are already checked."""
+        if not labelled:
+            raise MoodwireError("there are no Q&A labels")
         answers, sentences, words, readable = self.judge(labelled)
         true_sentences = [number for label in labelled for number in label.sentences]
         return QAEvaluation(

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from moodwire.messages.batch import Refused
+from moodwire.messages.labels import Label
 from moodwire.sources.definition import Kind
 
 LINKS_OF_A_POST = 8
@@ -52,19 +53,9 @@ class Answered(Event, gc=False):
     parent: Any = None
 
 
-class Labelled(Event, gc=False):
-    """A label of any kind."""
-
-    text: Any = None
-    question: Any = None
-    answer: Any = None
-    format: Any = None
-    subject: Any = None
-    sentiment: Any = None
-    emotions: Any = None
-    sentences: Any = None
-    keywords: Any = None
-    annotator: Any = None
+_LABEL_FIELDS = [(name, Any, None) for name in Label.__struct_fields__ if name not in Event.__struct_fields__]
+Labelled: Any = msgspec.defstruct("Labelled", _LABEL_FIELDS, bases=(Event,), gc=False)
+"""A label of any kind."""
 
 
 class Parent(Event, gc=False):

@@ -1,6 +1,5 @@
 """User sentiment from Python: give it posts, links and labels, and ask about anyone."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import id_text
 from moodwire.messages.links import Link
-from moodwire.messages.reading import TICK, Reader
+from moodwire.messages.reading import Reader, Stamper
 from moodwire.messages.subjects import SubjectRule
 from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
 from moodwire.posts.model import PostModel
@@ -63,7 +62,7 @@ class UserGraph:
         self._model, self._rules, self._overall = model, rules or {}, overall
         self._community = Community(self.table, options, Subjects(list(self._rules), max_subjects))
         self._quotes: Quotes = {}
-        self._clock, self._erased = 0.0, 0
+        self._stamp, self._erased = Stamper(), 0
         self.add(posts, links, labels)
 
     def add(self, posts: Records = (), links: Records = (), labels: Records = ()) -> None:
@@ -156,14 +155,11 @@ class UserGraph:
         return names if subject is None else [subject]
 
     def _as_batch(self, records: Records) -> Batch:
-        """Each record is stamped after the one before, so where they have no times the later one wins."""
         try:
             values = list(map(msgspec.json.encode, records))
         except (TypeError, ValueError) as error:
             raise BadRecordError(f"a record is not plain data: {error}") from None
-        start = max(self._clock, time.time())
-        self._clock = start + len(values) * TICK
-        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
+        return self._stamp(values)
 
 
 def _usable(kind: str, read: T, refusals: Sequence[Refusal]) -> T:

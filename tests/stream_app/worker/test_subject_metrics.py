@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from moodwire.messages.batch import Batch
-from stream_app.pipelines import post_pipeline
+from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings
 from stream_app.worker.subject_metrics import MOST_UNNAMED, OTHER, SubjectCounter
 

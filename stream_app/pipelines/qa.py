@@ -1,4 +1,4 @@
-"""The Q&A pipeline as the settings describe it, so that the worker and the file commands agree."""
+"""The Q&A model and pipeline."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The posts pipeline as the settings describe it, so that the worker and the file commands agree."""
+"""The posts model and pipeline."""
 
 from pathlib import Path
 
