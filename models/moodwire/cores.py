@@ -23,9 +23,11 @@ def use_cores(count: int | None) -> None:
     """From now on use at most so many cores or, with None, all that this process may."""
     global _limit
     _limit = count
+    core_count.cache_clear()
     _pool.cache_clear()
 
 
+@cache
 def core_count() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(allowed, _limit or allowed))

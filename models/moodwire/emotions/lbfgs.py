@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize
 
-from moodwire.kernels import Doubles, Floats, Longs, kernel
+from moodwire.descent import minimise
+from moodwire.kernels import Floats, Longs, kernel, vector_kernel
 from moodwire.sparse import Sparse
 
 _PRECISIONS = 45.0, 15.0, 5.0, 1.5
+_SHARPNESSES = np.geomspace(0.25, 2.5, 60, dtype=np.float32)
+_TOLERANCE = 2e-5
 _HELD_OUT, _LEAST_HELD_OUT = 0.15, 30
 
 
@@ -48,8 +50,7 @@ class Problem:
         loss, errors = self.loss(self.logits(coefficients))
         by_feature, by_coefficient = self.transposed
         gradient = by_coefficient.times(by_feature.times(errors))
-        penalty = precision / 2 * np.sum(coefficients**2, dtype=np.float64)
-        return loss + float(penalty), gradient + np.float32(precision) * coefficients
+        return loss + _add_prior(coefficients.ravel(), precision, gradient.ravel()), gradient
 
 
 def train(
@@ -77,7 +78,8 @@ def train(
             if loss >= least:
                 break
             least, best, sharpness, coefficients = loss, candidate, scale, trial
-    return np.float32(sharpness) * problem.spread.times(fit(problem, best, coefficients, iterations, step))
+    weights: Floats = problem.spread.times(fit(problem, best, coefficients, iterations, step))
+    return np.float32(sharpness) * weights
 
 
 def most_steps(precision: float | None, iterations: int) -> int:
@@ -88,37 +90,33 @@ def fit(
     problem: Problem, precision: float, start: Floats, iterations: int, step: Callable[[], None]
 ) -> Floats:
     """The coefficients of highest posterior."""
-    # Scaling each coefficient by its rough curvature lets 30 iterations do the work of hundreds.
+    # A rough curvature for each coefficient lets 30 iterations do the work of hundreds.
     by_feature, by_coefficient = (matrix.raised(2) for matrix in problem.transposed)
-    curvature = by_coefficient.times(by_feature.times(problem.importance[:, None].copy()))
-    scale = (precision + 0.1 * curvature) ** -0.5
+    curvatures = precision + 0.1 * by_coefficient.times(by_feature.times(problem.importance[:, None].copy()))
 
-    def unscaled(point: Doubles) -> Floats:
-        return np.multiply(point.reshape(start.shape), scale, dtype=np.float32)
+    def objective(point: Floats) -> tuple[float, Floats]:
+        loss, gradient = problem.objective(point.reshape(start.shape), precision)
+        return loss, gradient.ravel()
 
-    def objective(point: Doubles) -> tuple[float, Doubles]:
-        loss, gradient = problem.objective(unscaled(point), precision)
-        return loss, np.multiply(gradient, scale, dtype=np.float64).ravel()
-
-    found = optimize.minimize(
-        objective,
-        (start / scale).ravel().astype(np.float64),
-        jac=True,
-        method="L-BFGS-B",
-        callback=lambda _: step(),
-        options={"maxiter": iterations, "maxcor": 4, "ftol": 2e-5},
+    found = minimise(
+        objective, start.ravel(), curvatures.repeat(start.shape[1]), iterations, _TOLERANCE, step
     )
-    return unscaled(found.x)
+    return found.reshape(start.shape)
 
 
 def _calibrate(held_out: Problem, logits: Floats) -> tuple[float, float]:
     """The least loss that a scaling of the logits gives, and that scale."""
-    found = optimize.minimize_scalar(
-        lambda scale: held_out.loss(np.float32(scale) * logits)[0],
-        bounds=(0.25, 2.5),
-        options={"xatol": 0.01},
-    )
-    return float(found.fun), float(found.x)
+    return min((held_out.loss(scale * logits)[0], float(scale)) for scale in _SHARPNESSES)
+
+
+@vector_kernel
+def _add_prior(coefficients: Floats, precision: float, gradient: Floats) -> float:
+    """Add the prior's pull to the gradient, and give its cost."""
+    squares = 0.0
+    for at in range(len(gradient)):
+        gradient[at] += precision * coefficients[at]
+        squares += coefficients[at] * coefficients[at]
+    return precision / 2 * squares
 
 
 @kernel

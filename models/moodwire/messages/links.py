@@ -26,6 +26,9 @@ class Link(Record, kw_only=True, gc=False):
     type: Name | None = None
 
     def __post_init__(self) -> None:
+        source, target = self.source, self.target
+        if type(source) is type(target) is str and source and target and self.type in LINK_TYPES:
+            return
         if self.deleted and (self.id not in (None, "") or self.erases_user):
             return
         self.source = required_name(self.source, "source")

@@ -52,13 +52,13 @@ class PostHeading(msgspec.Struct, gc=False):
     kept: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
 
 
-class TopicWeight(msgspec.Struct, frozen=True):
+class TopicWeight(msgspec.Struct, frozen=True, gc=False):
     id: int
     name: str
     weight: float
 
 
-class PostScore(msgspec.Struct, frozen=True):
+class PostScore(msgspec.Struct, frozen=True, gc=False):
     """The fields of a result that come from the model. Unless `status` is ok, they hold no verdict."""
 
     status: Status

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any, overload
 
 import msgspec
@@ -114,14 +115,14 @@ class PostModel:
     def score(self, texts: str | Iterable[str]) -> PostScore | list[PostScore]:
         """The score of one text, or a list with the score of each, just as the worker would give them."""
         if isinstance(texts, str) and len(texts) <= MAX_TEXT_LENGTH:
-            return _decode_score(self.render(b"{}\n", self.predict_tokens(tokenize([texts])))[0])
+            return _decode_score(self._lines([texts])[0])
         checked = [texts] if isinstance(texts, str) else list(texts)
         for place, text in enumerate(checked):
             if not isinstance(text, str):
                 raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")
             if len(text) > MAX_TEXT_LENGTH:
                 raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
-        return list(map(_decode_score, self.render(b"{}\n" * len(checked), self.predict(checked))))
+        return list(map(_decode_score, chain.from_iterable(on_all_cores(self._lines, chunks(checked)))))
 
     def evaluate(self, labels: Labels | Examples) -> Evaluation:
         """How well the model agrees with labels shaped like label messages."""
@@ -134,6 +135,9 @@ class PostModel:
 
     def predict_tokens(self, tokens: Tokens) -> Scores:
         return scores_of(self._flat, tokens)
+
+    def _lines(self, texts: Sequence[str]) -> list[bytes]:
+        return self.render(b"{}\n" * len(texts), self.predict_tokens(tokenize(texts)))
 
     @cached_property
     def _flat(self) -> tuple[Any, ...]:

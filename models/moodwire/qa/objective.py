@@ -115,7 +115,8 @@ class Objective:
         free, labelled = chains.posterior(None, self._examples.weights), self._labelled(chains)
         offset = point - self.centre
         pull = self._precisions * offset
-        return free.log_partition - labelled.log_partition + float(pull @ offset) / 2, pull, free, labelled
+        penalty = float(np.einsum("w,w", pull, offset)) / 2
+        return free.log_partition - labelled.log_partition + penalty, pull, free, labelled
 
     def _labelled(self, chains: Chains) -> Posterior:
         _, runs, weights = self._examples

@@ -10,39 +10,28 @@ from itertools import count
 import numpy as np
 
 from moodwire.cores import on_all_cores
+from moodwire.descent import minimise
 from moodwire.kernels import Doubles
 from moodwire.qa.objective import Objective
 from moodwire.qa.options import TrainingOptions
 
 Report = Callable[[int, int], None]
 
-_MOST_STEPS, _MEMORY, _TOLERANCE = 200, 5, 5e-5
+_MOST_STEPS, _TOLERANCE = 200, 5e-5
 # What one unit of a particle's position is worth, so that a good place lies a few moves from the start.
 _FIRST_STEP, _TRANSITION_STEP = 0.1, 0.3
 
 
 def by_lbfgs(objective: Objective, report: Report) -> Doubles:
-    """Each weight is searched in units of its own curvature, which about halves the number of steps."""
-    from scipy.optimize import minimize
-
-    units, steps = objective.curvatures**-0.5, count(1)
-
-    def in_units(offset: Doubles) -> tuple[float, Doubles]:
-        cost, gradient = objective(objective.centre + offset * units)
-        return cost, gradient * units
-
-    def step(_: Doubles) -> None:
-        report(next(steps), _MOST_STEPS)
-
-    found = minimize(  # type: ignore[call-overload]
-        in_units,
-        np.zeros_like(units),
-        jac=True,
-        method="L-BFGS-B",
-        callback=step,
-        options={"maxiter": _MOST_STEPS, "maxcor": _MEMORY, "ftol": _TOLERANCE},
+    steps = count(1)
+    return minimise(
+        objective,
+        objective.centre,
+        objective.curvatures,
+        _MOST_STEPS,
+        _TOLERANCE,
+        lambda: report(next(steps), _MOST_STEPS),
     )
-    return np.asarray(objective.centre + found.x * units)
 
 
 def by_swarm(objective: Objective, start: Doubles, options: TrainingOptions, report: Report) -> Doubles:

@@ -6,7 +6,7 @@ The words and their valences are VADER's (Hutto and Gilbert 2014). A model store
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,8 +78,9 @@ class Lexicon:
     valences: Floats
     roles: Bytes
 
-    @classmethod
-    def from_vader(cls) -> "Lexicon":
+    @staticmethod
+    @cache
+    def from_vader() -> "Lexicon":
         from vaderSentiment import vaderSentiment as vader  # noqa: N813
 
         entries = {
@@ -97,7 +98,7 @@ class Lexicon:
         whole = np.diff(tokens.bounds) == 1
         keys, first = np.unique(tokens.hashes[tokens.bounds[:-1][whole]], return_index=True)
         valences, roles = np.array(list(entries.values()))[whole][first].T
-        return cls(keys, valences.astype(np.float32), roles.astype(np.uint8))
+        return Lexicon(keys, valences.astype(np.float32), roles.astype(np.uint8))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Lexicon":
