@@ -1,9 +1,9 @@
 PYTHON ?= python3
-# The labelled data that `make bench` and `make starter` read.
+# The labelled data that the measurements and `make starter` read.
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: install demo test lint format bench chaos soak scaling image-check monitoring starter
+.PHONY: install demo test lint format bench papers timings chaos soak scaling image-check monitoring starter
 
 install: .venv/installed
 
@@ -31,6 +31,13 @@ format: install
 # `make bench ONLY="posts worker"` runs just those suites.
 bench: install
 	DATA=$(DATA) $(BIN)/python -m benchmarks $(ONLY)
+
+papers: install
+	DATA=$(DATA) $(BIN)/python -m benchmarks.papers
+
+# `make timings ONLY=library` prints that part, and leaves the page as it is.
+timings: install
+	DATA=$(DATA) $(BIN)/python -m benchmarks.timings $(ONLY)
 
 # These three take about 30, 30 and 5 minutes. `make chaos OPTIONS=--help` says how to change that.
 chaos soak scaling: install

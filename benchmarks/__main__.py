@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from benchmarks.figures import DATA
+from benchmarks.figures import require_data
 
 SUITES = ("posts", "worker", "users", "qa", "training", "formats")
 
@@ -12,8 +12,7 @@ def main() -> None:
     names = sys.argv[1:] or SUITES
     if unknown := set(names) - set(SUITES):
         sys.exit(f"no such suite: {', '.join(sorted(unknown))}; there are {', '.join(SUITES)}")
-    if not DATA.is_dir():
-        sys.exit(f"the labelled data is not in {DATA}; name its folder with `make bench DATA=...`")
+    require_data()
     missed = 0
     for name in names:
         print(f"\n{name}", flush=True)

@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import orjson
 
 DATA = Path(os.environ.get("DATA", "../shared/data")).resolve()
+MOODWIRE = str(Path(sys.executable).with_name("moodwire"))
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Figure:
         return f"{self.what:<78}{value:>14} {self.unit:<16}{verdict}".rstrip()
 
 
+def require_data() -> None:
+    if not DATA.is_dir():
+        sys.exit(f"the labelled data is not in {DATA}; name its folder, as in `make bench DATA=...`")
+
+
 def dataset(name: str) -> list[dict[str, Any]]:
     """The records of a labelled set, such as `posts/semeval.test`."""
     with gzip.open(DATA / f"{name}.jsonl.gz") as lines:
@@ -47,3 +55,14 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
+
+
+def timed_run(program: Sequence[object], output: Path) -> tuple[float, float]:
+    """The CPU seconds of a program and its children, and the wait for it. It must succeed."""
+    with output.open("wb") as file:
+        before, start = os.times(), time.perf_counter()
+        done = subprocess.run(list(map(str, program)), stdout=file, stderr=subprocess.PIPE, text=True)
+        after, wait = os.times(), time.perf_counter() - start
+    if done.returncode:
+        raise RuntimeError(f"{program} failed: {done.stderr[-2000:]}")
+    return after.children_user + after.children_system - before.children_user - before.children_system, wait

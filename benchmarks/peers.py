@@ -13,6 +13,8 @@ from stream_app.settings.worker import DATA_DIR
 
 # fastText is compiled here from its source, for this very processor.
 REQUIREMENTS = ("quixstreams==3.28.1", "fasttext==0.9.3", "vaderSentiment==3.3.2", "orjson")
+CRFSUITE = ("quixstreams==3.28.1", "python-crfsuite==0.9.12", "orjson")
+NETWORK = ("scikit-network==0.33.5", "orjson")
 
 _FOLDER = Settings()[DATA_DIR] / "peers"
 _SCRIPTS = Path(__file__).with_name("peer_scripts")

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.figures import Figure
+from benchmarks.figures import MOODWIRE, Figure
 from benchmarks.tweets import distinct_posts
 
 _POSTS = 500_000
 _LARGE_BYTES = 2_000_000_000
-_SCORE = [str(Path(sys.executable).with_name("moodwire")), "score"]
+_SCORE = [MOODWIRE, "score"]
 
 
 def run() -> Iterator[Figure]:

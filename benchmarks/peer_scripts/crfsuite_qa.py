@@ -17,7 +17,7 @@ import pycrfsuite  # type: ignore[import-untyped]
 Record = dict[str, Any]
 Item = dict[str, float]
 
-_TOKEN = re.compile(r"\w+(?:'\w+)?|[^\w\s]+")
+_TOKEN = re.compile(r"[\u3400-\u9fff]|\w+(?:'\w+)?|[^\w\s]+")
 _SENTENCE = re.compile(r"\S[^.!?\n]*[.!?]*")
 _NEGATIONS = frozenset(
     ["no", "not", "never", "don't", "doesn't", "isn't", "didn't", "can't", "won't", "without"]

@@ -10,12 +10,13 @@ Scorer = Callable[[dict[str, Any]], dict[str, Any]]
 HEADS = ("sentiment", "emotions")
 
 _TOKEN = re.compile(r"\w+|\S")
+_TOKEN_OR_CHARACTER = re.compile(r"[^\W\u3400-\u9fff]+|\S")
 _LABEL = len("__label__")
 
 
 def spaced(text: str) -> str:
-    """Lower case, with punctuation set apart, as fastText's tutorial advises."""
-    return " ".join(_TOKEN.findall(text.lower())) + "\n"
+    """Lower case, with punctuation set apart, as fastText's tutorial advises, and Chinese characters too."""
+    return " ".join((_TOKEN if text.isascii() else _TOKEN_OR_CHARACTER).findall(text.lower())) + "\n"
 
 
 def fasttext_scorer(folder: Path, *, emotions: bool = True) -> Scorer:

@@ -20,6 +20,10 @@ def main(data: Path, folder: Path) -> None:
         with gzip.open(data / "posts" / f"{name}.train.jsonl.gz") as lines:
             posts += map(orjson.loads, lines)
     Random(0).shuffle(posts)
+    train_both(posts, folder)
+
+
+def train_both(posts: list[dict[str, Any]], folder: Path) -> None:
     for head in HEADS:
         examples = folder / f"{head}.txt"
         labelled = (post for post in posts if post.get(head))

@@ -9,7 +9,7 @@ from benchmarks.posts import quality, speed
 def run() -> Iterator[Figure]:
     yield from quality.starter()
     yield from quality.hard_cases()
-    yield from quality.paper()
+    yield from quality.own_training()
     yield from speed.command()
     yield from speed.library()
     yield from speed.sampling()

@@ -1,9 +1,7 @@
 """Agreement with readers on the test sets, which nothing is trained or tuned on."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import msgspec
 import orjson
 
 from benchmarks.figures import DATA, Figure, dataset
@@ -11,11 +9,6 @@ from moodwire.posts.evaluation import HeadEvaluation
 from moodwire.posts.model import PostModel
 
 _MACRO_F1 = {"semeval": 0.55, "senti4sd": 0.83, "goemotions": 0.71}
-_FORMS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "the paper's TME (GIS, 100 topics)": {"trainer": "gis", "topics": 100, "window": 3, "sweeps": 300},
-    "the paper's WME (GIS, no topics)": {"trainer": "gis", "topics": 0},
-}
 
 
 def starter() -> Iterator[Figure]:
@@ -57,18 +50,11 @@ def hard_cases() -> Iterator[Figure]:
     yield Figure("hard cases: right sentiment", sum(others), f"of {len(others)}", at_least=0.9 * len(others))
 
 
-def paper() -> Iterator[Figure]:
+def own_training() -> Iterator[Figure]:
     train, test = dataset("posts/sentistrength.train"), dataset("posts/sentistrength.test")
-    for form, options in _FORMS.items():
-        figures = msgspec.structs.asdict(_head(PostModel.train(train, **options).evaluate(test).emotions))
-        for field, measure, target in (
-            ("accuracy", "Acc@1", 0.90),
-            ("map", "MAP", None),
-            ("pearson", "Pearson", 0.70),
-        ):
-            yield Figure(
-                f"sentistrength, {form}: {measure}", figures[field], at_least=None if options else target
-            )
+    figures = _head(PostModel.train(train).evaluate(test).emotions)
+    yield Figure("sentistrength, trained on its other half: Acc@1", figures.accuracy, at_least=0.90)
+    yield Figure("  Pearson", figures.pearson, at_least=0.70)
 
 
 def _head(figures: HeadEvaluation | None) -> HeadEvaluation:

@@ -4,16 +4,16 @@ import itertools
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from benchmarks.figures import Figure, cpu_seconds, dataset
+import moodwire
+from benchmarks.figures import MOODWIRE, Figure, cpu_seconds, dataset, timed_run
 from benchmarks.peers import fasttext_models, peer_command
 from benchmarks.tweets import distinct_posts, distinct_texts
 from moodwire.posts.model import PostModel
@@ -23,7 +23,7 @@ from moodwire.topics.biterms import biterms
 
 _POSTS = 1_000_000
 _TOPICS, _SWEEPS = 100, 30
-_SCORE = [str(Path(sys.executable).with_name("moodwire")), "score"]
+_SCORE = [MOODWIRE, "score"]
 
 
 def command() -> Iterator[Figure]:
@@ -43,15 +43,14 @@ def command() -> Iterator[Figure]:
 
 def library() -> Iterator[Figure]:
     texts = list(distinct_texts(20_000))
-    model, vader = PostModel.starter(), SentimentIntensityAnalyzer()
-    model.score(texts[:100])
-    ways = {
-        "library, a list": lambda: model.score(texts),
-        "library, a post at a time": lambda: list(map(model.score, texts)),
-        "VADER, a post at a time": lambda: list(map(vader.polarity_scores, texts)),
-    }
-    for way, work in ways.items():
-        yield Figure(way, 1e6 * cpu_seconds(work) / len(texts), "µs a post")
+    vader = SentimentIntensityAnalyzer()
+    ours, theirs = (
+        min(cpu_seconds(partial(list, map(score, texts))) for _ in range(3))
+        for score in (moodwire.score, vader.polarity_scores)
+    )
+    yield Figure("library, a post at a time", 1e6 * ours / len(texts), "µs a post")
+    yield Figure("VADER, the same posts", 1e6 * theirs / len(texts), "µs a post")
+    yield Figure("library over VADER", theirs / ours, "x", at_least=1)
 
 
 def sampling() -> Iterator[Figure]:
@@ -84,11 +83,8 @@ def sampling() -> Iterator[Figure]:
 
 def _run(program: Sequence[str], output: Path, lines: int) -> tuple[float, float]:
     """The CPU seconds and the wait for a program that must print so many lines."""
-    with output.open("w+b") as file:
-        before, start = os.times(), time.perf_counter()
-        subprocess.run(program, stdout=file, check=True)
-        after, wait = os.times(), time.perf_counter() - start
-        file.seek(0)
+    seconds = timed_run(program, output)
+    with output.open("rb") as file:
         if sum(1 for _ in file) != lines:
             raise RuntimeError(f"{program[0]} did not answer every post")
-    return after.children_user + after.children_system - before.children_user - before.children_system, wait
+    return seconds

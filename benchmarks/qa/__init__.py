@@ -1,4 +1,4 @@
-"""Q&A: quality beside other models on the same features, and speed beside CRFsuite."""
+"""Q&A: quality on the test sets, and speed beside CRFsuite."""
 
 from collections.abc import Iterator
 

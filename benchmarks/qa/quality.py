@@ -9,11 +9,11 @@ import numpy as np
 import orjson
 
 from benchmarks.figures import DATA, Figure, dataset
-from benchmarks.qa.rivals import RIVALS, Items, Rival
+from benchmarks.qa.rivals import Items
 from moodwire.measures import Classification, classification
 from moodwire.messages.qa import LEANINGS, QALabel, QAResult
 from moodwire.qa.chain import ANY
-from moodwire.qa.evaluation import QAEvaluation
+from moodwire.qa.evaluation import Levels, QAEvaluation
 from moodwire.qa.model import QAModel
 from moodwire.qa.training import Labelled, sentiment_examples
 
@@ -24,16 +24,12 @@ TARGETS = {
     "qasc-shoe": (0.82, 0.68),
     "qasc-electronic": (0.83, 0.71),
 }
-STRENGTHS = 1.0, 5.0
 
 
 def run() -> Iterator[Figure]:
     yield from starter()
     for name in TARGETS:
         yield from own_training(name)
-    for name in TARGETS:
-        yield from rivals(name)
-        yield from swarms(name)
 
 
 def starter() -> Iterator[Figure]:
@@ -57,19 +53,6 @@ def own_training(name: str) -> Iterator[Figure]:
         yield Figure(f"{name}: keywords, exact spans", evaluation.keywords.f1, "F1", at_least=0.40)
 
 
-def swarms(name: str) -> Iterator[Figure]:
-    for trainer in ("swarm", "lbfgs+swarm"):
-        model = QAModel.train(dataset(f"qa/{name}.train"), trainer=trainer)
-        yield from _figures(f"{name}: by {trainer}", _sentiment(model.evaluate(dataset(f"qa/{name}.test"))))
-
-
-def rivals(name: str) -> Iterator[Figure]:
-    train, test = items(name, "train"), items(name, "test")
-    for title, rival in RIVALS.items():
-        answers = rival(train, test, _best_strength(rival, train))
-        yield from _figures(f"{name}: {title}", classification(LEANINGS, test.labels, answers))
-
-
 @cache
 def trained(name: str) -> QAModel:
     return QAModel.train(dataset(f"qa/{name}.train"))
@@ -88,19 +71,14 @@ def items(name: str, part: str) -> Items:
     )
 
 
-def _best_strength(rival: Rival, train: Items) -> float:
-    """Each rival's regularisation is chosen on a quarter of the training part."""
-    rest, held = train.take(train.chains % 4 > 0), train.take(train.chains % 4 == 0)
-    return max(
-        STRENGTHS,
-        key=lambda strength: classification(LEANINGS, held.labels, rival(rest, held, strength)).macro_f1,
-    )
+def levels_of(evaluation: QAEvaluation) -> Levels:
+    levels = evaluation.answers or evaluation.sentences
+    assert levels is not None
+    return levels
 
 
 def _sentiment(evaluation: QAEvaluation) -> Classification:
-    levels = evaluation.answers or evaluation.sentences
-    assert levels is not None
-    return levels.sentiment
+    return levels_of(evaluation).sentiment
 
 
 def _figures(

@@ -79,7 +79,7 @@ def one_crf(train: Items, test: Items, strength: float) -> Longs:
 
 
 def two_crfs(train: Items, test: Items, strength: float) -> Longs:
-    """The paper's baseline: one chain finds the opinions, and another, over those alone, their polarity."""
+    """One chain finds the opinions, and another, over those alone, their polarity."""
     subjectivity = Items(train.features, (train.labels != NEUTRAL).astype(np.int64), train.chains)
     labels = one_crf(subjectivity, test, strength)
     if (subjective := labels > 0).any():
@@ -93,4 +93,4 @@ def svm(train: Items, test: Items, strength: float) -> Longs:
 
 
 Rival = Callable[[Items, Items, float], Longs]
-RIVALS: dict[str, Rival] = {"two separate CRFs": two_crfs, "linear SVM": svm}
+RIVALS: dict[str, Rival] = {"one plain CRF": one_crf, "two separate CRFs": two_crfs, "a linear SVM": svm}

@@ -12,7 +12,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from benchmarks.figures import Figure, cpu_seconds, dataset
 from benchmarks.peer_scripts import crfsuite_qa
-from benchmarks.peers import peer_command
+from benchmarks.peers import CRFSUITE, peer_command
 from benchmarks.qa.quality import TARGETS, items, labelled, trained
 from benchmarks.qa.rivals import Items, train_crfsuite
 from benchmarks.worker.harness import new_bench
@@ -24,7 +24,6 @@ from moodwire.qa.options import TrainingOptions
 from moodwire.qa.training import fit_keywords, fit_sentiment, keyword_examples, sentiment_examples
 from moodwire.text.sentences import sentence_spans
 
-REQUIREMENTS = "quixstreams==3.28.1", "python-crfsuite==0.9.12", "orjson"
 PEER_SECONDS = 8
 # The peer is timed with and without its topics' chain. Moodwire always finds keywords.
 PEERS = {"with keywords": True, "without keywords": False}
@@ -64,8 +63,6 @@ def labelling(folder: Path) -> Iterator[Figure]:
             theirs = cpu_seconds(partial(list, map(crfsuite_qa.labeller(folder, with_topics), pairs)))
             yield Figure(f"  python-crfsuite, {title}", sentences / theirs, "sentences/CPU-s")
             yield Figure("  Moodwire against it", theirs / ours, "x", at_least=5 if with_topics else None)
-    one = {"question": "Is it loud?", "answer": "Not at all, I love it. It ships with two filters."}
-    yield Figure("One short pair alone", cpu_seconds(lambda: [model.score([one]) for _ in range(1000)]), "ms")
 
 
 def training(folder: Path) -> Iterator[Figure]:
@@ -96,7 +93,7 @@ def service(folder: Path) -> Iterator[Figure]:
             for title, with_topics in PEERS.items():
                 peer = "keywords" if with_topics else "sentiment"
                 command = [
-                    *peer_command("quix_crfsuite", REQUIREMENTS),
+                    *peer_command("quix_crfsuite", CRFSUITE),
                     bench.address,
                     source,
                     f"{source}.{peer}",

@@ -6,7 +6,6 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.figures import Figure, dataset
-from moodwire.users.evaluation import Evaluation
 from moodwire.users.model import UserGraph
 
 Records = list[dict[str, Any]]
@@ -21,7 +20,6 @@ def run() -> Iterator[Figure]:
         yield Figure(f"timme, {known:.0%} of labels known: accuracy", measured.accuracy, at_least=target)
         yield Figure("  worst draw", measured.worst_accuracy, at_least=0.92)
         yield Figure("  share with a verdict", 1 - measured.unknown, at_least=verdicts)
-        yield from baselines(measured)
     yield from misleading_labels(links, labels)
     for name in ("4forums-evolution", "4forums-guns"):
         links, labels = graph(name)
@@ -29,19 +27,12 @@ def run() -> Iterator[Figure]:
         floor = round(measured.baselines["larger side"].accuracy - 0.01, 4)
         yield Figure(f"{name}, 30% known: accuracy", measured.accuracy, at_least=floor)
         yield Figure("  share with a verdict", 1 - measured.unknown)
-        yield from baselines(measured)
     yield from dealt_posts("timme", 0.02, held=True)
     yield from dealt_posts("4forums-guns", 0.1, held=False)
 
 
 def graph(name: str) -> tuple[Records, Records]:
     return dataset(f"users/{name}.links"), dataset(f"users/{name}.labels")
-
-
-def baselines(measured: Evaluation) -> Iterator[Figure]:
-    for name, baseline in measured.baselines.items():
-        if name != "vote of posts":
-            yield Figure(f"  accuracy with {name}", baseline.accuracy)
 
 
 def misleading_labels(links: Records, labels: Records) -> Iterator[Figure]:
@@ -57,21 +48,25 @@ def misleading_labels(links: Records, labels: Records) -> Iterator[Figure]:
     yield Figure("timme, only positive labels: users called negative", negative, at_most=0)
 
 
-def dealt_posts(name: str, known: float, held: bool) -> Iterator[Figure]:
-    """Half of the users get 1 to 3 test tweets of their own side. A few labels are known."""
-    links, labels = graph(name)
+def dealt(labels: Records, known: float, rng: Random) -> tuple[Records, Records, Records]:
+    """Posts, in which half of the users get 1 to 3 test tweets of their own side; known labels; the rest."""
     tweets: dict[str, list[str]] = {}
     for tweet in dataset("posts/semeval.test"):
         tweets.setdefault(tweet["sentiment"], []).append(tweet["text"])
+    posts = [
+        {"user": label["user"], "subjects": [label["subject"]], "text": text}
+        for label in rng.sample(labels, len(labels) // 2)
+        for text in rng.sample(tweets[label["sentiment"]], rng.randint(1, 3))
+    ]
+    shuffled, count = rng.sample(labels, len(labels)), round(known * len(labels))
+    return posts, shuffled[:count], shuffled[count:]
+
+
+def dealt_posts(name: str, known: float, held: bool) -> Iterator[Figure]:
+    links, labels = graph(name)
     draws = []
     for rng in map(Random, SEEDS):
-        posts = [
-            {"user": label["user"], "subjects": [label["subject"]], "text": text}
-            for label in rng.sample(labels, len(labels) // 2)
-            for text in rng.sample(tweets[label["sentiment"]], rng.randint(1, 3))
-        ]
-        shuffled, count = rng.sample(labels, len(labels)), round(known * len(labels))
-        shown, hidden = shuffled[:count], shuffled[count:]
+        posts, shown, hidden = dealt(labels, known, rng)
         inputs: list[tuple[Records, Records, Records]] = [
             (posts, links, shown),
             (posts, [], shown),

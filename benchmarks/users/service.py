@@ -21,6 +21,7 @@ from stream_app.kafka.reading import reader, take
 from stream_app.kafka.sending import Messages, Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.local.worker import Worker
+from stream_app.roles import ROLES
 from stream_app.roles.users.store import as_segments
 
 BACKLOG = 2_000_000
@@ -45,30 +46,30 @@ def throughput(bench: Bench) -> Iterator[Figure]:
     bench.load("backlog", distinct_posts(BACKLOG))
     alone = bench.worker("posts", "alone", posts_topic="backlog", users_from_posts=False)
     posts = bench.drain(alone, "alone.post-sentiment", BACKLOG).per_cpu_second
-    links = events_per_cpu_second(bench.worker("users", "links"))
-    both = events_per_cpu_second(bench.worker("posts,users", "both", posts_topic="backlog"))
+    links = BACKLOG / cpu_until_settled(bench.worker("users", "links"), BACKLOG)
+    both = BACKLOG / cpu_until_settled(bench.worker(",".join(ROLES), "both", posts_topic="backlog"), BACKLOG)
     peer = quix(bench, "backlog")
     yield Figure("Links from Kafka to user results", links, "links/CPU-s")
     yield Figure("  posts, with the posts role alone", posts, "posts/CPU-s")
     yield Figure("  links against posts", links / posts, "x", at_least=1)
-    yield Figure("Posts that each have a user, with the users role on", both, "posts/CPU-s")
+    yield Figure("Posts that each have a user, in a default worker with every role", both, "posts/CPU-s")
     yield Figure("  Quix Streams with fastText", peer, "posts/CPU-s")
-    yield Figure("  Moodwire against it", both / peer, "x", at_least=2)
+    yield Figure("  Moodwire against it", both / peer, "x", at_least=2.5)
 
 
-def events_per_cpu_second(program: AbstractContextManager[Worker]) -> float:
-    """From when the worker first answers on HTTP, before it has consumed anything."""
+def cpu_until_settled(program: AbstractContextManager[Worker], events: float) -> float:
+    """From when the worker first answers on HTTP, before it has consumed anything, until it is idle."""
     with program as worker:
         while not worker.get("/healthz")[0]:
             worker.check()
             time.sleep(0.02)
         process = psutil.Process(worker.process.pid)
         before = sum(process.cpu_times()[:2])
-        while worker.metrics().total("moodwire_user_table_events") < BACKLOG:
+        while worker.metrics().total("moodwire_user_table_events") < events:
             worker.check()
             time.sleep(0.5)
         wait_until_idle(worker)
-        return BACKLOG / (sum(process.cpu_times()[:2]) - before)
+        return float(sum(process.cpu_times()[:2]) - before)
 
 
 def wait_until_idle(worker: Worker) -> None:

@@ -15,7 +15,7 @@ from aiokafka import TopicPartition
 from moodwire.errors import MoodwireError
 from moodwire.kernels import Doubles
 from stream_app.kafka.connection import connected, new_consumer, new_producer
-from stream_app.kafka.reading import reader, take
+from stream_app.kafka.reading import ends_of, reader, take
 from stream_app.kafka.sending import Messages, Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics, partitions_of
 from stream_app.local.broker import local_broker
@@ -51,9 +51,15 @@ class Bench:
 
     def worker(self, only: str, prefix: str, **settings: object) -> AbstractContextManager[Worker]:
         """Moodwire's worker with those roles, and with settings such as `posts_topic="backlog"`."""
+        return self.program((*MOODWIRE, "worker", "--only", only), prefix, **settings)
+
+    def program(
+        self, command: Sequence[str], prefix: str, **settings: object
+    ) -> AbstractContextManager[Worker]:
         given = {"bootstrap_servers": self.address, "prefix": prefix, **settings}
-        environment = {f"MOODWIRE_{name.upper()}": str(value) for name, value in given.items()}
-        return local_worker(environment, (*MOODWIRE, "worker", "--only", only))
+        return local_worker(
+            {f"MOODWIRE_{name.upper()}": str(value) for name, value in given.items()}, command
+        )
 
     def peer(self, command: Sequence[str]) -> AbstractContextManager[Worker]:
         return local_worker({}, command)
@@ -69,6 +75,29 @@ class Bench:
                     self.loaded[topic] += len(batch)
 
         asyncio.run(load())
+
+    def trickle(self, topic: str, values: Sequence[bytes], seconds: float) -> None:
+        """Produce evenly over that time."""
+
+        async def produce() -> None:
+            async with self._sender(topic) as sender:
+                await _paced(sender, topic, values, len(values) / seconds)
+
+        if values:
+            asyncio.run(produce())
+        else:
+            time.sleep(seconds)
+        self.loaded[topic] += len(values)
+
+    def wait_for(self, sink: str, count: int, running: Worker) -> None:
+        async def wait() -> None:
+            await ensure_topics(self.settings, [KafkaTopic(sink)])
+            async with reader(self.settings, sink, from_start=True) as consumer:
+                while sum((await ends_of(consumer)).values()) < count:
+                    running.check()
+                    await asyncio.sleep(0.02)
+
+        asyncio.run(wait())
 
     def drain(
         self, program: AbstractContextManager[Worker], sink: str, count: int, seconds: float = 1e9
@@ -118,12 +147,7 @@ class Bench:
                             arrived[[int(key or 0) for key in fetched.keys]] = time.monotonic()
 
                 receiving = asyncio.create_task(receive())
-                start, sent = time.monotonic(), 0
-                while sent < len(values):
-                    await asyncio.sleep(_LINGER_SECONDS)
-                    due = values[sent : int((time.monotonic() - start) * rate)]
-                    await sender.send(source, Messages([None] * len(due), due))
-                    sent += len(due)
+                start = await _paced(sender, source, values, rate)
                 deadline = time.monotonic() + _PATIENCE_SECONDS
                 while np.isinf(arrived).any() and time.monotonic() < deadline:
                     await asyncio.sleep(0.1)
@@ -138,6 +162,17 @@ class Bench:
         limits = await ensure_topics(self.settings, [KafkaTopic(topic)])
         async with connected(new_producer(self.settings), self.settings) as producer:
             yield Sender(producer, limits)
+
+
+async def _paced(sender: Sender, topic: str, values: Sequence[bytes], rate: float) -> float:
+    """Send what has fallen due, every 5 ms, and give the time of the start."""
+    start, sent = time.monotonic(), 0
+    while sent < len(values):
+        await asyncio.sleep(_LINGER_SECONDS)
+        if due := values[sent : int((time.monotonic() - start) * rate)]:
+            await sender.send(topic, Messages([None] * len(due), due))
+            sent += len(due)
+    return start
 
 
 @contextmanager

@@ -6,8 +6,10 @@ How work is cut into parts must never depend on the number of cores, so that res
 import operator
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -34,39 +36,59 @@ def core_count() -> int:
 
 
 def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list[Outcome]:
-    """The outcome of each part, in order. A part may have parts of its own.
+    """The outcome of each part, in order. The caller works through them, with whichever cores are free.
 
-    The caller takes whatever no other thread has begun, so it never waits for a thread to come free.
+    So a part may have parts of its own, and never waits for a thread.
     """
     if any(given_up.is_set() for given_up in _callers.get()):
         raise CancelledError
-    waiting = list(parts)
+    waiting = deque(enumerate(parts))
     if len(waiting) < 2 or core_count() < 2:
-        return list(map(work, waiting))
-    given_up, pool = threading.Event(), _pool(os.getpid())
+        return [work(part) for _, part in waiting]
+    (pool, free), given_up, outcomes = _pool(os.getpid()), threading.Event(), dict[int, Outcome]()
     callers = (*_callers.get(), given_up)
 
-    def as_helper(part: Part) -> Outcome:
-        _callers.set(callers)
-        return work(part)
+    def work_through() -> None:
+        try:
+            while not given_up.is_set() and (taken := _next(waiting)):
+                outcomes[taken[0]] = work(taken[1])
+        except BaseException:
+            given_up.set()
+            raise
 
-    futures = [pool.submit(as_helper, part) for part in waiting]
+    def lend_a_hand() -> None:
+        try:
+            _callers.set(callers)
+            work_through()
+        finally:
+            free.release()
+
+    helpers = [
+        pool.submit(lend_a_hand) for _ in range(min(len(waiting), core_count()) - 1) if free.acquire(False)
+    ]
+    work_through()
+    free.release()  # The helpers' own parts may have this core while it waits for them.
     try:
-        own = {at: work(waiting[at]) for at in reversed(range(len(futures))) if futures[at].cancel()}
-        return [own[at] if at in own else future.result() for at, future in enumerate(futures)]
-    except BaseException:
-        # So that Ctrl-C need not wait for a whole training in another thread.
+        for helper in as_completed(helpers):
+            helper.result()
+    finally:
+        # Set also at Ctrl-C, which then need not wait for a whole training in another thread.
         given_up.set()
-        for future in futures:
-            future.cancel()
-        raise
+        free.acquire()
+    return [outcomes[place] for place in range(len(outcomes))]
 
 
 def side_by_side(*tasks: Callable[[], Outcome]) -> list[Outcome]:
     return on_all_cores(operator.call, tasks)
 
 
+def _next(waiting: deque[Part]) -> Part | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not outlive a fork."""
-    return ThreadPoolExecutor(core_count() - 1, "moodwire")
+def _pool(process: int) -> tuple[ThreadPoolExecutor, threading.Semaphore]:
+    """Threads, some of which only wait, and the cores that are free. Neither outlives a fork."""
+    return ThreadPoolExecutor(4 * core_count(), "moodwire"), threading.Semaphore(core_count() - 1)

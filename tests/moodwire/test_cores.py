@@ -42,7 +42,10 @@ def test_the_other_parts_stop_when_the_caller_is_interrupted(with_cores):
     with_cores(2)
     begun, stopped = threading.Event(), threading.Event()
 
-    def endless():
+    def endless_but_for_the_caller(_):
+        if threading.current_thread() is threading.main_thread():
+            begun.wait(60)
+            raise KeyboardInterrupt
         begun.set()
         try:
             while True:
@@ -50,13 +53,19 @@ def test_the_other_parts_stop_when_the_caller_is_interrupted(with_cores):
         finally:
             stopped.set()
 
-    def interrupted():
-        begun.wait(60)
-        raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        cores.side_by_side(endless, interrupted)
+        cores.on_all_cores(endless_but_for_the_caller, "ab")
     assert stopped.wait(60)
+
+
+def test_an_error_in_any_part_is_raised_and_costs_no_core(with_cores):
+    with_cores(3)
+    for _ in range(20):
+        with pytest.raises(ZeroDivisionError):
+            cores.on_all_cores(lambda part: 1 / part, [3, 2, 1, 0, 1, 2])
+    time.sleep(0.5)
+    together = threading.Barrier(3, timeout=60)
+    assert sorted(cores.on_all_cores(lambda _: together.wait(), "abc")) == [0, 1, 2]
 
 
 def test_a_seed_gives_one_model_on_any_number_of_cores(with_cores, monkeypatch):

@@ -1,0 +1,1 @@
+"""The three papers' methods and published figures, beside ours and the baselines'."""

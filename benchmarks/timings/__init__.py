@@ -1,0 +1,1 @@
+"""Every feature through every interface, on inputs of many sizes and kinds, beside its peer and its floor."""
