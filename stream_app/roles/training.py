@@ -15,7 +15,7 @@ from stream_app.worker.role import Role
 
 
 def build(settings: Settings) -> Role:
-    role = Role("training", settings[TRAINING_GROUP], settings)
+    role = Role("training", settings[TRAINING_GROUP], settings, urgent=False)
     for topic in store_topics(settings):
         role.uses(topic)
     intake = Intake(role)

@@ -47,6 +47,13 @@ SESSION_TIMEOUT_MS: Setting[int] = Setting(
     "How long a worker may be silent before its partitions go to the others.",
     "MS",
 )
+LINGER_MS: Setting[int] = Setting(
+    "linger_ms",
+    Annotated[int, Meta(ge=0, le=500)],
+    15,
+    "How long the brokers gather a steady flow of posts or pairs into one batch. Less costs more CPU.",
+    "MS",
+)
 
 POSTS_TOPIC = prefixed("posts_topic", "posts", "The Kafka topic of posts.")
 LINKS_TOPIC = prefixed("links_topic", "links", "The Kafka topic of links between users.")

@@ -20,7 +20,7 @@ from stream_app.kafka.sending import Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.printable import printable
 from stream_app.settings import Settings
-from stream_app.settings.kafka import DEAD_LETTERS_TOPIC
+from stream_app.settings.kafka import DEAD_LETTERS_TOPIC, LINGER_MS
 from stream_app.settings.worker import STALL_SECONDS
 from stream_app.worker.amends import Amends
 from stream_app.worker.feeds import Feed
@@ -33,6 +33,7 @@ Handler = Callable[[Fetched, Outbox], Awaitable[None]]
 Follower = Callable[[R, Outbox], Awaitable[None]]
 """Sees each batch of a pipeline's results, and may send more that the commit must wait for."""
 
+_CALM_LINGER_MS = 100
 _LAG_SECONDS = 2
 # After a line about a dead letter, so that a flood of bad messages is no flood of lines.
 _QUIET_SECONDS = 60
@@ -47,10 +48,11 @@ class Role:
     finished is not committed.
     """
 
-    def __init__(self, name: str, group: str, settings: Settings) -> None:
+    def __init__(self, name: str, group: str, settings: Settings, urgent: bool = True) -> None:
+        """A role that is not `urgent` has no result for each message, and so takes rarer, larger batches."""
         self.name = name
         self.settings = settings
-        self.app = BatchApp(group, settings)
+        self.app = BatchApp(group, settings, settings[LINGER_MS] if urgent else _CALM_LINGER_MS)
         self.failure: BaseException | None = None
         self._limits: dict[str, int] = {}
         self.sender = Sender(self.app.kafka_producer, self._limits)

@@ -21,6 +21,7 @@ from faust.types import TP, ConsumerMessage, Message
 from stream_app.kafka.connection import new_consumer, new_producer
 from stream_app.kafka.ledger import Ledger
 from stream_app.kafka.private.fencing import rejoin, withhold
+from stream_app.kafka.private.lingering import linger
 from stream_app.kafka.private.records import raise_group_error
 from stream_app.kafka.reading import Fetched, take
 from stream_app.settings import Settings
@@ -66,6 +67,10 @@ class _Thread(driver.AIOKafkaConsumerThread):
         session = self.app.settings[SESSION_TIMEOUT_MS]
         self._heartbeat_ms = min(1000, session // 3)
         self._longest_freeze = (session - self._heartbeat_ms) / 1000
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        linger(self._ensure_consumer(), self.app.linger_ms)
 
     async def on_thread_started(self) -> None:
         await super().on_thread_started()
@@ -242,8 +247,8 @@ class BatchApp(faust.App):
 
     consumer: BatchConsumer
 
-    def __init__(self, group: str, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, group: str, settings: Settings, linger_ms: int) -> None:
+        self.settings, self.linger_ms = settings, linger_ms
         self.kafka_producer = new_producer(settings)
         self.listeners: list[Callable[[set[TP]], None]] = []
         self.read_whole: set[str] = set()

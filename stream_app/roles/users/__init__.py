@@ -26,7 +26,7 @@ E = TypeVar("E")
 
 def build(settings: Settings) -> Role:
     rehearse(Options(estimator=settings[USERS_ESTIMATOR]))
-    role = Role("users", settings[USERS_GROUP], settings)
+    role = Role("users", settings[USERS_GROUP], settings, urgent=False)
     role.uses(result_topic(settings, "users"))
     role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events))
     role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))

@@ -11,7 +11,7 @@ OVERRIDES = {
     admin.Admin: "_send_request",
     records._PartitionPieces: "_unpack_records",
     faust_app._Thread: "_create_worker_consumer _fetch_records on_partitions_revoked on_thread_started "
-    "on_thread_stop on_partitions_assigned",
+    "on_start on_thread_stop on_partitions_assigned",
     faust_app.BatchConsumer: "getmany on_partitions_revoked on_partitions_assigned perform_seek wait_empty "
     "on_buffer_full verify_all_partitions_active _new_consumer_thread _to_message "
     "_filter_committable_offsets _commit_offsets",

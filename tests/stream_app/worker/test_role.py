@@ -165,6 +165,20 @@ def test_results_that_arrive_after_their_successors_are_taken_back(kafka, start,
     assert results.count(b"kept=old") == 2
 
 
+def test_a_flow_is_gathered_into_batches(kafka, start):
+    """A batch's results are all stamped alike."""
+    start(partitions=1, linger_ms=500)
+
+    async def trickle():
+        async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
+            for value in numbered(40):
+                await producer.send_and_wait(kafka.name("posts"), value)
+                await asyncio.sleep(0.02)
+
+    asyncio.run(trickle())
+    assert len({record.timestamp for record in kafka.read("post-sentiment", 40)}) < 20
+
+
 def test_healthz_fails_when_consuming_has_stalled_but_not_when_it_is_idle(kafka, start):
     worker = start("hanging", stall_seconds=3)
     time.sleep(4)
