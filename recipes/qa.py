@@ -17,7 +17,7 @@ from moodwire.messages.labels import tally
 from moodwire.messages.qa import QALabel
 from moodwire.qa.crf import Crf
 from moodwire.qa.model import KIND, QAModel
-from moodwire.qa.opinions import Opinions, shop_words
+from moodwire.qa.opinions import Opinions, opinions_in, shop_words
 from moodwire.qa.options import TrainingOptions
 from moodwire.qa.training import Labelled
 from moodwire.storage import STARTERS
@@ -77,7 +77,7 @@ def generator(sets: dict[str, list[Label]]) -> Generator:
     reviews = sets["posts/dynasent"] + sets["posts/vader-ratings"]
     counts = Counter(tokenize([label["answer"] for label in reviews]).words())
     common = [word for word, count in counts.items() if count >= 10 and word.isalpha()]
-    cues, _ = Opinions.build().read(tokenize(common))
+    cues, _ = opinions_in(*Opinions.build().lookup, tokenize(common))
     valences = {word: value for word, value in zip(common, cues.prior, strict=True) if abs(value) >= 1.5}
     words = {
         side: [word for word, value in (valences | shop_words()).items() if value * side > 0]

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.svm import LinearSVC  # type: ignore[import-untyped]
 
 from moodwire.kernels import Bools, Hashes, Longs
+from moodwire.qa.bags import filled
 from moodwire.qa.chain import ANY, START
-from moodwire.qa.crf import entries
 from moodwire.qa.objective import Examples
 from moodwire.qa.two_level import NEUTRAL
 from moodwire.text.table import Table
@@ -32,17 +32,14 @@ class Items:
         """`truth` takes the place of the runs' own labels, which leave out any that no path could give."""
         (links, bags), (closes, wanted), _ = examples
         table, features = Table(keys), sparse.csr_matrix((len(links), len(keys)))
-        for templates, size, shares in bags:
-            rows, hashes, values = entries(templates)
+        for entries, size, positions, sources, amounts in bags:
+            _, rows, hashes, values = filled(entries)
             columns = table.find(hashes)
             known = columns >= 0
-            bag = sparse.csr_matrix((values[known], (rows[known], columns[known])), (size, len(keys)))
-            if shares is not None:
-                bag = (
-                    sparse.csr_matrix((shares.amounts, (shares.positions, shares.rows)), (len(links), size))
-                    @ bag
-                )
-            features = features + bag
+            sums = sparse.csr_matrix((values[known], (rows[known], columns[known])), (size, len(keys)))
+            features = (
+                features + sparse.csr_matrix((amounts, (positions, sources)), (len(links), size)) @ sums
+            )
         runs: Longs = np.cumsum(closes) - closes
         by_run = sparse.csr_matrix((np.ones(len(runs)), (runs, np.arange(len(runs))))) @ features
         items = cls(by_run, np.array(truth or wanted[closes], np.int64), np.cumsum(links == START)[closes])

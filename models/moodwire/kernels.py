@@ -44,8 +44,8 @@ def vector_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A step that is pasted into the kernels that call it, which spares the reference counts of a call."""
-    return _compiled(function, forceinline=True)
+    """A step that is pasted into the kernels that call it. It counts no references, so it makes no array."""
+    return _compiled(function, forceinline=True, _nrt=False)
 
 
 def _compiled(function: Function, **options: Any) -> Function:

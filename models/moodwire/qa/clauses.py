@@ -5,22 +5,23 @@ and at a semicolon. In scripts without spaces, where a comma does a full stop's 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import chain
+from functools import cache
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Bytes, Hashes, Ints, Longs
+from moodwire.kernels import Bools, Bytes, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import START, Codes
-from moodwire.qa.opinions import Opinions
-from moodwire.text.language import EMPTY, OK
-from moodwire.text.lexicon import Cues
+from moodwire.qa.opinions import Opinions, opinions_in
+from moodwire.text.language import EMPTY, OK, Language, weigh
+from moodwire.text.lexicon import Cues, Entries
 from moodwire.text.scanner import CHARACTER, NUMBER, WORD
 from moodwire.text.sentences import without_code
-from moodwire.text.table import Table
-from moodwire.text.tokens import Tokens, combine, tokenize
+from moodwire.text.table import Table, find_row
+from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 from moodwire.text.vocabulary import Vocabulary
+from moodwire.text.words import Words, word_rows
 
 Spans = Sequence[tuple[int, int]]
 
@@ -32,19 +33,27 @@ _COMMA, _SEMICOLON, _DOTS, _FIRST_TURN = range(4)
 _CUTTING_WORDS = ", ; .. but however 但 不过 就是 只是 可是"
 
 
-@dataclass(frozen=True)
-class Clauses:
+class Clauses(NamedTuple):
     """Every answer has at least one sentence, and every sentence one clause, even if it has no tokens."""
 
     tokens: Tokens
     """The answers' tokens, bounded by clause. Their spans count from the start of their answer."""
-    links: Codes
-    sentence_spans: Longs
     cues: Cues
     match_lengths: Ints
     questions: Tokens
     question_cues: Cues
     statuses: Bytes
+    links: Codes
+    sentence_spans: Longs
+    first_clauses: Ints
+    """Of each answer, and then their count."""
+    first_tokens: Ints
+    """Of each sentence, and then their count."""
+    clause_of_token: Ints
+    answer_of_clause: Ints
+    sentence_of_clause: Ints
+    closes_answer: Bools
+    closes_sentence: Bools
 
     @classmethod
     def read(
@@ -56,96 +65,114 @@ class Clauses:
         opinions: Opinions,
     ) -> "Clauses":
         """`sentences` holds the spans of each answer's sentences, in order."""
-        tokens = tokenize([without_code(answer) for answer in answers])
-        statuses = _statuses(tokens, vocabulary)
+        said, asked = (tokenize([without_code(text) for text in texts]) for texts in (answers, questions))
         sentences = [spans or [(0, 0)] for spans in sentences]
-        spans = np.fromiter(chain.from_iterable(chain.from_iterable(sentences)), np.int64).reshape(-1, 2)
-        owners = np.repeat(np.arange(len(answers)), [len(spans) for spans in sentences])
-        firsts = np.searchsorted(place(tokens.texts(), tokens.starts), place(owners, spans[:, 0]))
-
-        inner_links = _inner_links(tokens)
-        inner_links[firsts[firsts < len(inner_links)]] = 0
-        cuts = np.flatnonzero(inner_links)
-        links = np.append(np.where(np.diff(owners, prepend=-1), START, NEW_SENTENCE), inner_links[cuts])
-        firsts = np.append(firsts, cuts)
-        order = np.argsort(firsts, kind="stable")
-        tokens = tokens._replace(bounds=np.append(firsts[order], len(tokens.hashes)).astype(np.int32))
-
-        asked = tokenize([without_code(question) for question in questions])
-        asked_cues, _ = opinions.read(asked)
-        return cls(
-            tokens, links[order].astype(np.int8), spans, *opinions.read(tokens), asked, asked_cues, statuses
+        spans = np.array(list(chain.from_iterable(chain.from_iterable(sentences))), np.int64).reshape(-1, 2)
+        bounds = np.array(list(accumulate(map(len, sentences), initial=0)), np.int64)
+        lexicon, openings = opinions.lookup
+        known = (
+            tuple(vocabulary.lookup),
+            tuple(vocabulary.language),
+            tuple(lexicon),
+            openings,
+            _cutting_words(),
         )
-
-    def __len__(self) -> int:
-        return len(self.links)
-
-    @cached_property
-    def clause_of_token(self) -> Ints:
-        return self.tokens.texts()
-
-    @cached_property
-    def answer_of_clause(self) -> Ints:
-        return np.cumsum(self.links == START, dtype=np.int32) - 1
-
-    @cached_property
-    def answer_of_token(self) -> Ints:
-        return self.answer_of_clause.take(self.clause_of_token)
-
-    @cached_property
-    def sentence_of_clause(self) -> Ints:
-        return np.cumsum(self.links <= NEW_SENTENCE, dtype=np.int32) - 1
-
-    @cached_property
-    def sentence_of_token(self) -> Ints:
-        return self.sentence_of_clause.take(self.clause_of_token)
-
-    @cached_property
-    def answer_of_sentence(self) -> Ints:
-        return self.answer_of_clause[self.closes_sentence]
-
-    @cached_property
-    def closes_answer(self) -> Bools:
-        return np.append(self.links[1:] == START, True)
-
-    @cached_property
-    def closes_sentence(self) -> Bools:
-        return np.append(self.links[1:] <= NEW_SENTENCE, True)
-
-
-def place(answers: Ints | Longs, code_points: Ints | Longs) -> Longs:
-    """A place in an answer as one number, which grows through the batch."""
-    return (answers.astype(np.int64) << 32) + code_points
-
-
-def _statuses(tokens: Tokens, vocabulary: Vocabulary) -> Bytes:
-    """As for posts, but a bare number or letter is an answer ("4", "M") and is in no language ("e.g.")."""
-    is_figure = (tokens.kinds == NUMBER) | ((tokens.kinds == WORD) & (tokens.ends - tokens.starts == 1))
-    kinds = np.where(is_figure, np.uint8(NUMBER), tokens.kinds)
-    statuses = vocabulary.language.statuses(tokens._replace(kinds=kinds), vocabulary.find(tokens))
-    with_figures = tokens.texts()[is_figure]
-    statuses[with_figures[statuses[with_figures] == EMPTY]] = OK
-    return statuses
+        return _cut(known, said, asked, bounds, spans)
 
 
 @cache
-def _cutting_words() -> Table:
+def _cutting_words() -> Hashes:
     words = [tokenize([word]).hashes for word in _CUTTING_WORDS.split()]
     keys: list[Hashes] = [word if len(word) == 1 else combine(word[:1], word[1:]) for word in words]
-    return Table(np.concatenate(keys))
+    return Table(np.concatenate(keys)).slots
 
 
-def _inner_links(tokens: Tokens) -> Codes:
-    """PAUSE or TURN at each token that would begin a clause inside a sentence, and 0 at the others."""
-    links = np.zeros(len(tokens.hashes), np.int8)
-    words = _cutting_words().find(tokens.hashes)
-    unspaced = tokens.kinds == CHARACTER
-    spaced_out = unspaced[:-1] & (tokens.starts[1:] > tokens.ends[:-1])
-    after_pause = (words[:-1] == _COMMA) | (words[:-1] == _DOTS) | spaced_out
-    links[1:][(after_pause & unspaced[1:]) | ((words[:-1] == _SEMICOLON) & (tokens.kinds[1:] <= NUMBER))] = (
-        PAUSE
+@kernel
+def _cut(known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs, spans: Longs) -> Clauses:
+    words, language, lexicon, openings, cutting = known
+    statuses = _statuses(Words(*words), Language(*language), said)
+    links, bounds = _clause_starts(cutting, said, span_bounds, spans)
+    tokens = Tokens(bounds, said.kinds, said.flags, said.hashes, said.starts, said.ends, said.spellings)
+    cues, lengths = opinions_in(Entries(*lexicon), openings, tokens)
+    question_cues, _ = opinions_in(Entries(*lexicon), openings, asked)
+
+    size, clause_of_token = len(links), np.empty(len(said.hashes), np.int32)
+    answer_of, sentence_of = np.empty(size, np.int32), np.empty(size, np.int32)
+    closes_answer, closes_sentence = np.empty(size, np.bool_), np.empty(size, np.bool_)
+    first_clauses, first_tokens = np.empty(len(statuses) + 1, np.int32), np.empty(len(spans) + 1, np.int32)
+    answer = sentence = -1
+    for clause, link in enumerate(links):
+        if link == START:
+            answer += 1
+            first_clauses[answer] = clause
+        if link <= NEW_SENTENCE:
+            sentence += 1
+            first_tokens[sentence] = bounds[clause]
+        answer_of[clause], sentence_of[clause] = answer, sentence
+        following = links[clause + 1] if clause + 1 < size else START
+        closes_answer[clause], closes_sentence[clause] = following == START, following <= NEW_SENTENCE
+        for token in range(bounds[clause], bounds[clause + 1]):
+            clause_of_token[token] = clause
+    first_clauses[-1], first_tokens[-1] = size, bounds[-1]
+    read = tokens, cues, lengths, asked, question_cues, statuses, links, spans
+    places = (
+        first_clauses,
+        first_tokens,
+        clause_of_token,
+        answer_of,
+        sentence_of,
+        closes_answer,
+        closes_sentence,
     )
-    characters = np.flatnonzero(unspaced[:-1] & (np.diff(tokens.texts()) == 0))
-    pairs = _cutting_words().find(combine(tokens.hashes[characters], tokens.hashes[characters + 1]))
-    links[words >= _FIRST_TURN] = links[characters[pairs >= _FIRST_TURN]] = TURN
-    return links
+    whole = read + places
+    return Clauses(*whole)
+
+
+@kernel
+def _clause_starts(cutting: Hashes, said: Tokens, span_bounds: Longs, spans: Longs) -> tuple[Codes, Ints]:
+    """What leads to each clause, and the bounds of its tokens."""
+    most = len(spans) + len(said.hashes)
+    links, bounds, count = np.empty(most, np.int8), np.empty(most + 1, np.int32), 0
+    for answer in range(len(span_bounds) - 1):
+        after, end, last = said.bounds[answer], said.bounds[answer + 1], span_bounds[answer + 1] - 1
+        for sentence in range(span_bounds[answer], last + 1):
+            first = after
+            while after < end and (sentence == last or said.starts[after] < spans[sentence + 1, 0]):
+                after += 1
+            links[count], bounds[count] = START if sentence == span_bounds[answer] else NEW_SENTENCE, first
+            count += 1
+            for token in range(first + 1, after):
+                links[count], bounds[count] = _inner_link(cutting, said, token, end), token
+                count += links[count] > 0
+    bounds[count] = len(said.hashes)
+    return links[:count], bounds[: count + 1]
+
+
+@kernel
+def _statuses(words: Words, language: Language, tokens: Tokens) -> Bytes:
+    """As for posts, but a bare number or letter is an answer ("4", "M") and is in no language ("e.g.")."""
+    bounds, given, flags, hashes, starts, ends, spellings = tokens
+    kinds = np.empty(len(given), np.uint8)
+    for token, kind in enumerate(given):
+        kinds[token] = NUMBER if kind == WORD and ends[token] - starts[token] == 1 else kind
+    figured = Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)
+    statuses, _ = weigh(language, figured, word_rows(words, tokens))
+    for answer in range(len(statuses)):
+        for token in range(bounds[answer], bounds[answer + 1] if statuses[answer] == EMPTY else 0):
+            if kinds[token] == NUMBER:
+                statuses[answer] = OK
+    return statuses
+
+
+@inline
+def _inner_link(cutting: Hashes, tokens: Tokens, token: int, end: int) -> int:
+    """PAUSE or TURN if a clause begins at this token, which is inside a sentence, and else 0."""
+    word, unspaced = tokens.hashes[token], tokens.kinds[token] == CHARACTER
+    if find_row(cutting, word) >= _FIRST_TURN:
+        return TURN
+    if unspaced and find_row(cutting, paired(word, word_at(tokens.hashes, token + 1, end))) >= _FIRST_TURN:
+        return TURN
+    before = find_row(cutting, tokens.hashes[token - 1])
+    spaced_out = tokens.kinds[token - 1] == CHARACTER and tokens.starts[token] > tokens.ends[token - 1]
+    after_pause = unspaced and (before in (_COMMA, _DOTS) or spaced_out)
+    return PAUSE if after_pause or (before == _SEMICOLON and tokens.kinds[token] <= NUMBER) else 0

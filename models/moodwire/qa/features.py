@@ -1,202 +1,192 @@
-"""What the two-level CRF sees of a clause: its words, the lexicon's view, its answer and its question.
+"""What the two-level CRF sees of a clause: its words, the lexicon's view, its answer and its question."""
 
-The constants scale each template, which sets how freely its weights move under the one prior.
-"""
-
-from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Hashes, Ints, Longs
-from moodwire.qa.chain import START
+from moodwire.kernels import Bools, Doubles, Hashes, inline, kernel
+from moodwire.qa.bags import (
+    Entries,
+    Observations,
+    Template,
+    letter_bag,
+    own_bag,
+    put,
+    room_for,
+    shared_bag,
+    template,
+)
 from moodwire.qa.clauses import Clauses
-from moodwire.qa.crf import Bag, Features, Observations, Shares
+from moodwire.qa.replies import MOST_REPLY_ENTRIES, put_reply
 from moodwire.text.lexicon import STOPS, Cues
 from moodwire.text.scanner import WORD
-from moodwire.text.table import MISSING, Table
-from moodwire.text.tokens import Tokens, combine, tokenize
-
-_BIGRAM, _SKIP_GRAM, _LETTERS, _SUMMARY, _VALENCE = 1.3, 0.6, 0.5, 6.0, 3.0
-_QUESTION, _QUESTION_OPENING, _FIRST_QUESTION, _WHOLE_ANSWER = 0.5, 0.8, 0.7, 0.5
-_ECHO, _REPLY, _STANCE = 0.7, 1.1, 4.0
-# A reply is the first few tokens of an answer, which is where it says yes or no.
-_REPLY_TOKENS, _QUESTION_TOKENS = 5, 24
+from moodwire.text.table import first_places
+from moodwire.text.tokens import Tokens, paired, word_at
 
 
+class _Wording(NamedTuple):
+    """The templates for the words of a clause or a question."""
+
+    word: Template
+    bigram: Template
+    first: Template
+    negated: Template
+    rating: Template
+
+
+def _wording(name: str, scale: float) -> _Wording:
+    scales = {"word": 1.0, "bigram": 1.3, "first": 1.3, "negated": 1.0, "rating": 3.0}
+    return _Wording(*(template(f"{name} {part}", scale * each) for part, each in scales.items()))
+
+
+_CLAUSE, _OPENING, _QUESTION = _wording("clause", 1.0), _wording("opening", 0.8), _wording("question", 0.5)
+_ANSWER_WORD, _ANSWER_BIGRAM = template("answer word", 0.5), template("answer bigram", 0.5 * 1.3)
+_FIRST_WORD, _FIRST_BIGRAM = template("first question word", 0.7), template("first question bigram", 0.7)
+_SKIP_GRAM, _ECHO, _PLACE = template("skip-gram", 0.6), template("echo", 0.7), template("place", 2.0)
+_PRAISE, _BLAME, _BALANCE, _OTHERS, _LENGTH, _BIAS = (
+    template(name, 6.0) for name in ("praise", "blame", "balance", "balance of the others", "length", "bias")
+)
+_LETTERS = 0.5
+_NO_KEY, _ECHOED = np.uint64(0), np.uint64(1)
+
+
+@kernel
 def clause_features(clauses: Clauses) -> Observations:
-    tokens, cues, size = clauses.tokens, clauses.cues, len(clauses)
-    answer_of_clause, answers = clauses.answer_of_clause, len(clauses.statuses)
-    said, asked = _Wording(tokens, cues), _Wording(clauses.questions, clauses.question_cues)
-    openings = np.flatnonzero(clauses.links == START).astype(np.int32)
-    every_clause = Shares(np.arange(size, dtype=np.int32), answer_of_clause, np.ones(size, np.float32))
-
-    own = [
-        *said.templates("clause", said.texts, said.weights),
-        *_skip_grams(said),
-        *_summary(clauses, said),
-        *_first_question(openings, asked),
-        *asked.templates("opening", openings[asked.texts], _QUESTION_OPENING * asked.weights),
-        *_echoes(clauses, said, asked),
-        *_replies(openings, said, asked),
-    ]
-    context = asked.templates("question", asked.texts, _QUESTION * asked.weights)
-    answer_of_token = clauses.answer_of_token
-    lengths = np.bincount(answer_of_token, minlength=answers).clip(1)
-    in_answer = _WHOLE_ANSWER / np.sqrt(lengths)[answer_of_token]
-    context += said.templates("answer", answer_of_token, in_answer)[:2]
-
-    spelled = np.flatnonzero((tokens.kinds == WORD) & ~cues.negated).astype(np.int32)
-    letters = letter_bag(tokens, spelled, said.texts[spelled], _LETTERS * said.weights[spelled])
-    return Observations(clauses.links, [Bag(own, size), Bag(context, answers, every_clause), letters])
-
-
-def letter_bag(tokens: Tokens, which: Ints, positions: Ints, amounts: Doubles) -> Bag:
-    """The character n-grams of the chosen tokens, with a row for each distinct word."""
-    # By spelling, since a stretched word has been given the hash of its plain form.
-    distinct, rows = np.unique(tokens.spellings.hashes()[which], return_inverse=True)
-    examples = np.empty(len(distinct), np.int32)
-    examples[rows] = which
-    bounds, grams = tokens.spellings.grams(examples)
-    features = Features("letters", np.repeat(np.arange(len(distinct)), np.diff(bounds)), grams)
-    return Bag(
-        [features], len(distinct), Shares(positions, rows.astype(np.int32), amounts.astype(np.float32))
+    said, asked, firsts = clauses.tokens, clauses.questions, clauses.first_clauses
+    size, answers, words, asked_words = (
+        len(clauses.links),
+        len(firsts) - 1,
+        len(said.hashes),
+        len(asked.hashes),
     )
+    own = room_for(8 * words + 7 * size + 7 * asked_words + MOST_REPLY_ENTRIES * answers)
+    context = room_for(2 * words + 5 * asked_words)
+    echoed, letter_amounts = _echoed(clauses), np.empty(size)
+    for answer in range(answers):
+        opening, after = int(firsts[answer]), int(firsts[answer + 1])
+        _put_wording(own, _OPENING, opening, asked, clauses.question_cues, answer)
+        _put_wording(context, _QUESTION, answer, asked, clauses.question_cues, answer)
+        _put_first_question(own, opening, asked, clauses.question_cues, answer)
+        put_reply(own, clauses, answer)
+        _put_summaries(own, said, clauses.cues, opening, after)
+        in_answer = _weight(said.bounds[after] - said.bounds[opening])
+        for clause in range(opening, after):
+            _put_wording(own, _CLAUSE, clause, said, clauses.cues, clause)
+            start, end = said.bounds[clause], said.bounds[clause + 1]
+            weight = _weight(end - start)
+            letter_amounts[clause] = _LETTERS * weight
+            for token in range(start, end):
+                word = said.hashes[token]
+                put(context, _ANSWER_WORD, answer, word, in_answer)
+                put(
+                    context,
+                    _ANSWER_BIGRAM,
+                    answer,
+                    paired(word, word_at(said.hashes, token + 1, end)),
+                    in_answer,
+                )
+                for gap in range(2, 4):
+                    put(own, _SKIP_GRAM, clause, paired(word, word_at(said.hashes, token + gap, end)), weight)
+            _put_echoes(own, clause, said.hashes[start:end], echoed[start:end], weight)
+    spelled = np.empty(words, np.bool_)
+    for token in range(words):
+        spelled[token] = said.kinds[token] == WORD and not clauses.cues.negated[token]
+    letters = letter_bag(said.spellings, spelled, clauses.clause_of_token, letter_amounts)
+    bags = own_bag(own, size), shared_bag(context, answers, clauses.answer_of_clause), letters
+    return Observations(clauses.links, bags)
 
 
-def followed(hashes: Hashes, groups: Ints) -> Hashes:
-    """The hash of each token's successor in its group, or 0 for the last."""
-    following = np.zeros_like(hashes)
-    following[:-1] = hashes[1:] * (groups[1:] == groups[:-1])
-    return following
+@inline
+def _weight(words: int) -> float:
+    return float(1 / np.sqrt(max(words, 1)))
 
 
-class _Wording:
-    """The words of clauses, or of questions."""
-
-    def __init__(self, tokens: Tokens, cues: Cues) -> None:
-        self.cues, self.words, self.bounds, self.texts = cues, tokens.hashes, tokens.bounds, tokens.texts()
-        self.lengths = np.diff(tokens.bounds)
-        self.weights: Doubles = (1 / np.sqrt(self.lengths.clip(1))).take(self.texts)
-        self.bigrams = combine(self.words, followed(self.words, self.texts))
-
-    @cached_property
-    def stops(self) -> Bools:
-        """The tokens that end a sentence or a text."""
-        stops: Bools = self.cues.roles == STOPS
-        stops[self.bounds[1:][self.lengths > 0] - 1] = True
-        return stops
-
-    @cached_property
-    def sentences(self) -> Longs:
-        return np.cumsum(self.stops) - self.stops
-
-    def templates(self, name: str, rows: Ints, weights: Doubles) -> list[Features]:
-        firsts = self.bounds[:-1][self.lengths > 0]
-        negated, rated = np.flatnonzero(self.cues.negated), np.flatnonzero(self.cues.prior)
-        ratings = self.cues.prior[rated].round() + 8 + 16 * self.cues.negated[rated]
-        return [
-            Features(f"{name} word", rows, self.words, weights),
-            Features(f"{name} bigram", rows, self.bigrams, _BIGRAM * weights),
-            Features(f"{name} first", rows[firsts], self.words[firsts], _BIGRAM * weights[firsts]),
-            Features(f"{name} negated", rows[negated], self.words[negated], weights[negated]),
-            Features(f"{name} rating", rows[rated], ratings, _VALENCE * weights[rated]),
-        ]
+@kernel
+def _put_wording(entries: Entries, kinds: _Wording, row: int, tokens: Tokens, cues: Cues, text: int) -> None:
+    start, end = tokens.bounds[text], tokens.bounds[text + 1]
+    weight = _weight(end - start)
+    for token in range(start, end):
+        word = tokens.hashes[token]
+        put(entries, kinds.word, row, word, weight)
+        put(entries, kinds.bigram, row, paired(word, word_at(tokens.hashes, token + 1, end)), weight)
+        if token == start:
+            put(entries, kinds.first, row, word, weight)
+        if cues.negated[token]:
+            put(entries, kinds.negated, row, word, weight)
+        if cues.prior[token]:
+            rating = np.rint(cues.prior[token]) + 8 + 16 * cues.negated[token]
+            put(entries, kinds.rating, row, np.uint64(rating), weight)
 
 
-def _skip_grams(said: _Wording) -> list[Features]:
-    """Pairs of tokens with one or two between them."""
-    second = followed(followed(said.words, said.texts), said.texts)
-    keys = np.append(combine(said.words, second), combine(said.words, followed(second, said.texts)))
-    return [Features("skip-gram", np.tile(said.texts, 2), keys, np.tile(_SKIP_GRAM * said.weights, 2))]
-
-
-def _first_question(openings: Ints, asked: _Wording) -> list[Features]:
+@kernel
+def _put_first_question(entries: Entries, row: int, asked: Tokens, cues: Cues, answer: int) -> None:
     """Where several things are asked, an answer begins with the first."""
-    first = np.flatnonzero(asked.sentences == asked.sentences[asked.bounds[asked.texts]])
-    answers = asked.texts[first]
-    rows, weights = openings[answers], _FIRST_QUESTION / np.sqrt(np.bincount(answers)[answers])
-    return [
-        Features("first question word", rows, asked.words[first], weights),
-        Features("first question bigram", rows, asked.bigrams[first], weights),
-    ]
+    start, end = asked.bounds[answer], asked.bounds[answer + 1]
+    stop = start
+    while stop < end - 1 and cues.roles[stop] != STOPS:
+        stop += 1
+    weight = _weight(stop + 1 - start)
+    for token in range(start, min(stop + 1, end)):
+        word = asked.hashes[token]
+        put(entries, _FIRST_WORD, row, word, weight)
+        put(entries, _FIRST_BIGRAM, row, paired(word, word_at(asked.hashes, token + 1, end)), weight)
 
 
-def _summary(clauses: Clauses, said: _Wording) -> list[Features]:
-    """A few numbers for each clause: its valences, its answer's, its length and its place."""
-    size, answers, valence = len(clauses), clauses.answer_of_clause, clauses.cues.valence
-    rows, counts = np.arange(size), np.bincount(answers)
-    praise = np.bincount(said.texts, valence.clip(min=0), size)
-    blame = np.bincount(said.texts, -valence.clip(max=0), size)
-    balance = np.tanh((praise - blame) / 3)
-    numbers = {
-        "praise": np.sqrt(praise),
-        "blame": np.sqrt(blame),
-        "balance": balance,
-        "balance of the others": 2 * (np.bincount(answers, balance)[answers] - balance) / counts[answers],
-        "length": np.log1p(said.lengths) / 2,
-        "bias": np.ones(size),
-    }
-    order = (rows - (np.cumsum(counts) - counts)[answers]).clip(max=2)
-    place = counts[answers].clip(max=6) * 8 + order * 2 + clauses.closes_answer
-    dense = [Features(name, rows, 0, _SUMMARY * values) for name, values in numbers.items()]
-    return [*dense, Features("place", rows, place, 2.0)]
+@kernel
+def _put_summaries(entries: Entries, said: Tokens, cues: Cues, opening: int, after: int) -> None:
+    """A few numbers for each clause of an answer: its valences, the others', its length and its place."""
+    count, total = after - opening, 0.0
+    balances: Doubles = np.empty(count)
+    for clause in range(opening, after):
+        praise = blame = 0.0
+        for token in range(said.bounds[clause], said.bounds[clause + 1]):
+            praise, blame = praise + max(cues.valence[token], 0), blame - min(cues.valence[token], 0)
+        balances[clause - opening] = np.tanh((praise - blame) / 3)
+        total += balances[clause - opening]
+        put(entries, _PRAISE, clause, _NO_KEY, np.sqrt(praise))
+        put(entries, _BLAME, clause, _NO_KEY, np.sqrt(blame))
+    for order, balance in enumerate(balances):
+        clause = opening + order
+        put(entries, _BALANCE, clause, _NO_KEY, balance)
+        put(entries, _OTHERS, clause, _NO_KEY, 2 * (total - balance) / count)
+        put(
+            entries,
+            _LENGTH,
+            clause,
+            _NO_KEY,
+            np.log1p(float(said.bounds[clause + 1] - said.bounds[clause])) / 2,
+        )
+        put(entries, _BIAS, clause, _NO_KEY, 1.0)
+        put(
+            entries,
+            _PLACE,
+            clause,
+            np.uint64(min(count, 6) * 8 + min(order, 2) * 2 + (order == count - 1)),
+            1.0,
+        )
 
 
-def _echoes(clauses: Clauses, said: _Wording, asked: _Wording) -> list[Features]:
+@kernel
+def _echoed(clauses: Clauses) -> Bools:
+    """Which of the answers' tokens stand in their questions too."""
+    said, asked = clauses.tokens.hashes, clauses.questions
+    keys, echoed = np.empty(len(asked.hashes) + len(said), np.uint64), np.empty(len(said), np.bool_)
+    for answer in range(len(asked.bounds) - 1):
+        for token in range(asked.bounds[answer], asked.bounds[answer + 1]):
+            keys[token] = paired(asked.hashes[token], np.uint64(answer))
+    for token, clause in enumerate(clauses.clause_of_token):
+        keys[len(asked.hashes) + token] = paired(said[token], np.uint64(clauses.answer_of_clause[clause]))
+    for token, first in enumerate(first_places(keys)[len(asked.hashes) :]):
+        echoed[token] = first < len(asked.hashes)
+    return echoed
+
+
+@inline
+def _put_echoes(entries: Entries, clause: int, words: Hashes, echoed: Bools, weight: float) -> None:
     """The words around those that repeat the question: "not <that>" denies whatever was asked."""
-    in_question = Table(np.unique(combine(asked.words, asked.texts.astype(np.uint64))))
-    echoed = in_question.find(combine(said.words, clauses.answer_of_token.astype(np.uint64))) != MISSING
-    masked = np.where(echoed, np.uint64(1), said.words)
-    following = followed(masked, said.texts)
-    near = np.flatnonzero(echoed | (following == 1))
-    keys = combine(masked[near], following[near])
-    return [Features("echo", said.texts[near], keys, _ECHO * said.weights[near])]
-
-
-def _replies(openings: Ints, said: _Wording, asked: _Wording) -> list[Features]:
-    """The answer's first bigrams, crossed with the question's words and with how the question leans.
-
-    This is how "No." comes to be blame after "Is it good?", and praise after "Does it leak?".
-    """
-    widths = asked.lengths.clip(max=_QUESTION_TOKENS)
-    heights = said.lengths[openings].clip(max=_REPLY_TOKENS) * (widths > 0)
-    answers, steps = _counted(heights)
-    rows = openings[answers]
-    reply = said.bounds[rows] + steps
-    which, across = _counted(widths[answers])
-    keys = combine(said.bigrams[reply][which], asked.words[asked.bounds[answers][which] + across])
-    crossed = Features(
-        "reply", rows[which], keys, (_REPLY / np.sqrt(widths[answers] * heights[answers]))[which]
-    )
-
-    leaning = _STANCE * _leaning(asked)[answers] / np.sqrt(heights[answers])
-    leans = np.flatnonzero(leaning)
-    rows, reply, leaning = rows[leans], reply[leans], leaning[leans]
-    cues = {"word": said.words[reply] + (steps[leans] == 0), "bigram": said.bigrams[reply]}
-    stances = [Features(f"stance {name}", rows, keys, leaning) for name, keys in cues.items()]
-    return [
-        crossed,
-        *stances,
-        *(Features(f"stake {name}", rows, keys, abs(leaning)) for name, keys in cues.items()),
-    ]
-
-
-def _leaning(asked: _Wording) -> Doubles:
-    """From -1 to 1: whether a yes would be bad news or good. Only what is asked counts, not what is told."""
-    is_asked = (asked.words[asked.stops] == _question_mark())[asked.sentences]
-    counts = is_asked | (np.bincount(asked.texts, is_asked, len(asked.lengths)) == 0)[asked.texts]
-    valence = np.bincount(asked.texts, asked.cues.valence * counts, len(asked.lengths))
-    return np.asarray(np.tanh(1.5 * valence))
-
-
-@cache
-def _question_mark() -> Hashes:
-    return tokenize(["?"]).hashes
-
-
-def _counted(counts: Ints) -> tuple[Ints, Ints]:
-    """Each index as often as its count, and beside it 0, 1, 2 and so on."""
-    indexes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    return indexes, np.arange(len(indexes), dtype=np.int32) - (np.cumsum(counts, dtype=np.int32) - counts)[
-        indexes
-    ]
+    following = _NO_KEY
+    for at in range(len(words) - 1, -1, -1):
+        masked = _ECHOED if echoed[at] else words[at]
+        if masked == _ECHOED or following == _ECHOED:
+            put(entries, _ECHO, clause, paired(masked, following), weight)
+        following = masked

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Hashes, Ints, Longs
-from moodwire.qa.chain import START, Runs
-from moodwire.qa.clauses import Clauses, Spans, place
-from moodwire.qa.crf import Bag, Crf, Features, Observations, Shape, Shares
-from moodwire.qa.features import followed, letter_bag
-from moodwire.text.scanner import EMOTICON, WORD
-from moodwire.text.tokens import combine
+from moodwire.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, kernel
+from moodwire.qa.chain import Codes, Runs
+from moodwire.qa.clauses import Clauses, Spans
+from moodwire.qa.crf import Crf, Shape, scores_of
+from moodwire.qa.opinions import WEAKEST_OPINION
+from moodwire.qa.word_features import word_features
+from moodwire.text.scanner import EMOTICON
 
 OUTSIDE, BEGINS, CONTINUES = range(3)
 
@@ -20,104 +20,70 @@ SHAPE = Shape(np.eye(3)[1:], np.eye(2 * 3 * 3).reshape(-1, 2, 3, 3), np.arange(3
 
 # Few words are topics, so the likeliest path misses most of them. This much more for each balances that.
 _EAGERNESS = 1.4
-_WEAKEST_OPINION = 0.75
-_LETTERS, _COMMON, _SENTENCE = 0.5, 3.0, 1.5
-_OPINION_REACH = 6
 
 
 class Found(NamedTuple):
-    """Keywords in order, by their first and last tokens."""
+    """Keywords in order: the answer and the span of each."""
 
-    firsts: Longs
-    lasts: Longs
+    answers: Ints
+    starts: Ints
+    ends: Ints
     are_topics: Bools
-
-
-def word_features(clauses: Clauses) -> Observations:
-    """The paper's three templates, their mirror images, a word's letters, and the opinions around it."""
-    tokens, sentences = clauses.tokens, clauses.sentence_of_token
-    words, rows = tokens.hashes, np.arange(len(sentences), dtype=np.int32)
-    before, after = _preceded(words, sentences), followed(words, sentences)
-    is_opinion = abs(clauses.cues.prior) >= _WEAKEST_OPINION
-    sort = (1 + tokens.kinds + 16 * is_opinion).astype(np.uint64)
-    sort_before, sort_after = _preceded(sort, sentences), followed(sort, sentences)
-    lengths = np.bincount(sentences).clip(1)
-    opinions = np.bincount(sentences, is_opinion).clip(max=3).astype(np.uint64)[sentences]
-    strength = np.sqrt(abs(np.bincount(sentences, clauses.cues.valence))).round().clip(max=3)
-    templates = {
-        "word": words,
-        "before": before,
-        "after": after,
-        "before and word": combine(before, words),
-        "word and after": combine(words, after),
-        "second before": _preceded(before, sentences),
-        "second after": followed(after, sentences),
-        "word and opinions": words + (opinions > 0),
-    }
-    common = {
-        "sorts": (sort_before * 32 + sort) * 32 + sort_after,
-        "opinions": opinions,
-        "length and strength": (np.log2(lengths).round() * 4 + strength).astype(np.uint64)[sentences],
-        "since an opinion": _steps_since(is_opinion, sentences),
-        "until an opinion": _steps_since(is_opinion[::-1], sentences[::-1])[::-1],
-    }
-    own = [Features(name, rows, keys) for name, keys in templates.items()]
-    own += [Features(name, rows, keys, _COMMON) for name, keys in common.items()]
-    spelled = rows[tokens.kinds == WORD]
-    letters = letter_bag(tokens, spelled, spelled, np.full(len(spelled), _LETTERS))
-    links = np.where(np.diff(sentences, prepend=-1), START, 1).astype(np.int8)
-    around = Features("sentence", sentences, words, (_SENTENCE / np.sqrt(lengths))[sentences])
-    context = Bag([around], len(lengths), Shares(rows, sentences, np.ones(len(rows), np.float32)))
-    return Observations(links, [Bag(own, len(rows)), letters, context])
 
 
 def word_labels(clauses: Clauses, topics: Sequence[Spans]) -> Runs:
     """Each token's state, given the spans of each answer's topics."""
     owners = np.repeat(np.arange(len(topics)), [len(spans) for spans in topics])
     spans = np.array([span for spans in topics for span in spans], np.int64).reshape(-1, 2)
-    answers, tokens = clauses.answer_of_token, clauses.tokens
-    firsts = np.searchsorted(place(answers, tokens.starts), place(owners, spans[:, 0]))
-    afters = np.searchsorted(place(answers, tokens.starts), place(owners, spans[:, 1]))
+    answers = clauses.answer_of_clause[clauses.clause_of_token]
+    firsts, afters = _place(answers, clauses.tokens.starts).searchsorted(_place(owners, spans.T))
     states = np.full(len(answers), OUTSIDE, np.int8)
     for first, after in zip(firsts[firsts < afters].tolist(), afters[firsts < afters].tolist(), strict=True):
         states[first], states[first + 1 : after] = BEGINS, CONTINUES
     return Runs(np.ones(len(states), np.bool_), states)
 
 
+def _place(answers: Ints | Longs, code_points: Ints | Longs) -> Longs:
+    """A place in an answer as one number, which grows through the batch."""
+    return (answers.astype(np.int64) << 32) + code_points
+
+
 def find_keywords(crf: Crf, clauses: Clauses, subjective: Bools) -> Found:
     """Topics anywhere, and opinion words outside them in the sentences that are `subjective`."""
-    states = np.zeros(len(clauses.tokens.hashes), np.int8)
-    lengths = clauses.match_lengths
-    rated = (abs(clauses.cues.prior) >= _WEAKEST_OPINION) & (clauses.tokens.kinds <= EMOTICON)
+    states = np.zeros(len(clauses.clause_of_token), np.int8)
     if len(crf.keys) and len(states):
-        chains = crf.chains(word_features(clauses))
-        chains.emissions[:, BEGINS] += _EAGERNESS
-        states = chains.best_path()
+        scores, links = _word_scores(clauses, *crf.lookup)
+        scores[:, 0] += _EAGERNESS
+        states = SHAPE.chains(scores, crf.moves, links).best_path()
+    return _keywords(clauses, states, subjective)
+
+
+@kernel
+def _word_scores(clauses: Clauses, slots: Hashes, weights: Floats) -> tuple[Doubles, Codes]:
+    observed = word_features(clauses)
+    return scores_of(observed, slots, weights), observed.links
+
+
+@kernel
+def _keywords(clauses: Clauses, states: Codes, subjective: Bools) -> Found:
+    tokens, lengths, size = clauses.tokens, clauses.match_lengths, len(states)
+    rated = np.empty(size, np.bool_)
+    for token in range(size):
+        rated[token] = abs(clauses.cues.prior[token]) >= WEAKEST_OPINION and tokens.kinds[token] <= EMOTICON
         # A single word may be either, but a whole phrase is surely an opinion: "does not work".
-        states[np.repeat(rated & (lengths > 1), lengths)] = OUTSIDE
-        # A topic cannot go on from nothing, or from the sentence before.
-        states[(states == CONTINUES) & ((np.roll(states, 1) == OUTSIDE) | (chains.links == START))] = BEGINS
-    ends = np.flatnonzero(np.append(states, OUTSIDE) != CONTINUES)
-    topics = np.flatnonzero(states == BEGINS)
-    topic_lasts = ends[np.searchsorted(ends, topics, "right")] - 1
-
-    opinions = np.flatnonzero(rated & subjective[clauses.sentence_of_token])
-    opinion_lasts = opinions + lengths[opinions] - 1
-    in_topics = np.append(0, np.cumsum(states != OUTSIDE))
-    apart = in_topics[opinions] == in_topics[opinion_lasts + 1]
-
-    firsts, lasts = np.append(topics, opinions[apart]), np.append(topic_lasts, opinion_lasts[apart])
-    order = np.argsort(firsts)
-    return Found(firsts[order], lasts[order], order < len(topics))
-
-
-def _preceded(hashes: Hashes, groups: Ints) -> Hashes:
-    return np.ascontiguousarray(followed(hashes[::-1], groups[::-1])[::-1])
-
-
-def _steps_since(marked: Bools, groups: Ints) -> Hashes:
-    """How far each token is from the last marked one in its group, or a step past the reach if none."""
-    rows = np.arange(len(marked))
-    last = np.maximum.accumulate(np.where(marked, rows, 0))
-    near = marked[last] & (groups[last] == groups)
-    return np.where(near, (rows - last).clip(max=_OPINION_REACH), _OPINION_REACH + 1).astype(np.uint64)
+        for inside in range(token, token + lengths[token] if rated[token] and lengths[token] > 1 else 0):
+            states[inside] = OUTSIDE
+    answers, starts, ends = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    are_topics, count = np.empty(size, np.bool_), 0
+    for sentence in range(len(subjective)):
+        first = clauses.first_tokens[sentence]
+        for token in range(first, clauses.first_tokens[sentence + 1]):
+            # A topic cannot go on from nothing, or from the sentence before.
+            if states[token] == CONTINUES and token > first and states[token - 1] != OUTSIDE:
+                ends[count - 1] = tokens.ends[token]
+            elif states[token] != OUTSIDE or (rated[token] and subjective[sentence]):
+                are_topics[count] = states[token] != OUTSIDE
+                last = token if are_topics[count] else token + lengths[token] - 1
+                answers[count] = clauses.answer_of_clause[clauses.clause_of_token[token]]
+                starts[count], ends[count], count = tokens.starts[token], tokens.ends[last], count + 1
+    return Found(answers[:count], starts[:count], ends[:count], are_topics[:count])

@@ -23,7 +23,6 @@ from moodwire.qa.chain import LABELS
 from moodwire.qa.clauses import Clauses
 from moodwire.qa.crf import Crf
 from moodwire.qa.evaluation import QAEvaluation, keyword_scores, levels
-from moodwire.qa.features import clause_features
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import TrainingOptions
 from moodwire.qa.results import keywords_by_answer, sentences_by_answer
@@ -200,11 +199,15 @@ class QAModel:
 
     def judge(self, labels: Sequence[Labelled]) -> Judged:
         clauses = read_labels(labels, self.vocabulary, self.opinions)
-        chains = self.sentiment.chains(clause_features(clauses))
-        answers, sentences = two_level.judge(chains, clauses, self.shares)
+        chains = two_level.clause_chains(self.sentiment, clauses)
+        answers, sentences = two_level.judge(chains, clauses, self._favour)
         found = keywords.find_keywords(self.topics, clauses, sentences.labels != two_level.NEUTRAL)
-        words = keywords_by_answer(clauses, found, [label.answer for label in labels])
+        words = keywords_by_answer(found, [label.answer for label in labels])
         return Judged(answers, sentences, words, clauses.statuses == OK)
+
+    @cached_property
+    def _favour(self) -> Doubles:
+        return two_level.favours(self.shares)
 
     def _score_chunk(
         self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]
@@ -212,8 +215,8 @@ class QAModel:
         questions, answers = zip(*texts, strict=True)
         spans = [sentence_spans(answer) for answer in answers]
         clauses = Clauses.read(questions, answers, spans, self.vocabulary, self.opinions)
-        chains = self.sentiment.chains(clause_features(clauses))
-        overall, by_sentence = two_level.judge(chains, clauses, self.shares)
+        chains = two_level.clause_chains(self.sentiment, clauses)
+        overall, by_sentence = two_level.judge(chains, clauses, self._favour)
         found = keywords.find_keywords(self.topics, clauses, by_sentence.labels != two_level.NEUTRAL)
         columns = zip(
             entries,
@@ -222,7 +225,7 @@ class QAModel:
             overall.labels.tolist(),
             overall.chances[np.arange(len(answers)), overall.labels].round(3).tolist(),
             sentences_by_answer(clauses, two_level.parts(chains, clauses, by_sentence)),
-            keywords_by_answer(clauses, found, answers),
+            keywords_by_answer(found, answers),
             strict=True,
         )
         results, version = [], self.version

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moodwire.cores import on_all_cores
-from moodwire.kernels import Doubles, Hashes
+from moodwire.kernels import Bytes, Doubles, Hashes
+from moodwire.qa.bags import Bag, Observations, filled
 from moodwire.qa.chain import ANY, Chains, Posterior, Runs
-from moodwire.qa.crf import Bag, Crf, Features, Observations, entries
+from moodwire.qa.crf import Crf
 from moodwire.sparse import Sparse
-from moodwire.text.table import MISSING, Table
+from moodwire.text.table import MISSING, Table, first_places
 
 # A feature's curvature for each unit of its squared values, as it is for a label that is fairly sure.
 _CURVATURE = 0.03
@@ -64,9 +65,8 @@ class Objective:
     ) -> None:
         self._examples, self._base, self._split = examples, base, len(base.transitions)
         bags, positions = examples.observed.bags, len(examples.weights)
-        templates = [(features, bag) for bag in bags for features in bag.templates]
-        found = on_all_cores(lambda each: _tally(*each, base, min_count), templates)
-        self._keys, counts = map(np.concatenate, zip(*found, strict=True))
+        found = on_all_cores(lambda bag: _tally(bag, base, min_count), bags)
+        self._keys, counts, templates = map(np.concatenate, zip(*found, strict=True))
         table = Table(self._keys)
         self._matrices = on_all_cores(lambda bag: _factors(bag, table, positions), bags)
         self._transposed = [[matrix.transposed() for matrix in reversed(bag)] for bag in self._matrices]
@@ -83,7 +83,7 @@ class Objective:
         squares = self._by_feature(np.ones((positions, 2)), power=2)
         self.curvatures = self._precisions + _CURVATURE * self._for_point(4.0 * positions, squares)
         """A rough diagonal of the Hessian, by which a trainer can size its steps."""
-        owners = np.repeat(np.arange(len(found)), [2 * len(keys) for keys, _ in found])
+        owners = np.unique(templates, return_inverse=True)[1].repeat(2)
         self.templates = self._for_point(-1, owners).astype(np.int64)
         """The template that each weight belongs to, or -1 for a transition."""
 
@@ -135,7 +135,7 @@ class Objective:
     def _chains(self, point: Doubles) -> Chains:
         links = self._examples.observed.links
         scores = _product(self._matrices, point[self._split :].reshape(-1, 2))
-        return self._base.shape.chains(scores, point[: self._split], links)
+        return self._base.shape.chains(scores, self._base.shape.moves(point[: self._split]), links)
 
     def _by_feature(self, by_position: Doubles, power: int = 1) -> Doubles:
         """Add up, for each feature, the positions where it occurs, each times its value to that power."""
@@ -163,20 +163,20 @@ def _product(bags: Sequence[Factors], dense: Doubles) -> Doubles:
     return reduce(operator.iadd, products)
 
 
-def _tally(features: Features, bag: Bag, base: Crf, min_count: int) -> tuple[Hashes, Doubles]:
-    """The keys that are worth a weight, and how often each occurs."""
-    rows, found, _ = entries([features])
-    uses = np.bincount(bag.shares.rows, minlength=bag.size)[rows] if bag.shares else None
-    keys, places = np.unique(found, return_inverse=True)
-    counts = np.bincount(places, uses).astype(np.float64)
-    kept = (counts >= min_count) | (base.table.find(keys) != MISSING)
-    return keys[kept], counts[kept]
+def _tally(bag: Bag, base: Crf, min_count: int) -> tuple[Hashes, Doubles, Bytes]:
+    """The keys that are worth a weight, in the order of their templates, and how often each occurs."""
+    templates, rows, keys, _ = filled(bag.entries)
+    uses = np.bincount(first_places(keys), np.bincount(bag.sources, minlength=bag.size)[rows], len(keys))
+    firsts = np.flatnonzero(uses)
+    kept = firsts[(uses[firsts] >= min_count) | (base.table.find(keys[firsts]) != MISSING)]
+    kept = kept[templates[kept].argsort(kind="stable")]
+    return keys[kept], uses[kept].astype(np.float64), templates[kept]
 
 
 def _factors(bag: Bag, table: Table, positions: int) -> Factors:
-    """From the features' weights to the bag's rows and, if those are shared out, on to the positions."""
-    rows, keys, values = entries(bag.templates)
+    """From the features' weights to the bag's rows, and on to the positions."""
+    _, rows, keys, values = filled(bag.entries)
     columns = table.find(keys)
     known = (columns != MISSING) & (values != 0)
     sums = Sparse.of(rows[known], columns[known], values[known], (bag.size, len(table)))
-    return [sums, Sparse.of(*bag.shares, (positions, bag.size))] if bag.shares else [sums]
+    return [sums, Sparse.of(bag.positions, bag.sources, bag.amounts, (positions, bag.size))]

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Hashes, Ints
-from moodwire.text.lexicon import PLAIN, Cues, Lexicon
-from moodwire.text.table import MISSING, Table
-from moodwire.text.tokens import Tokens, combine, tokenize
+from moodwire.kernels import Hashes, Ints, kernel
+from moodwire.text.lexicon import PLAIN, Cues, Entries, Lexicon, cues_of
+from moodwire.text.table import MISSING, Table, find_row
+from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 
+WEAKEST_OPINION = 0.75
 _LONGEST_PHRASE = 4
 
 
@@ -58,22 +59,24 @@ class Opinions:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self.lexicon.arrays() | {"opinions.openings": self.openings}
 
-    def read(self, tokens: Tokens) -> tuple[Cues, Ints]:
-        """The lexicon's cues, a phrase's on its first token; and the length of the match at each token."""
-        phrases, openings = self._tables
-        lengths, hashes = np.ones(len(tokens.hashes), np.int32), tokens.hashes.copy()
-        firsts = np.flatnonzero(openings.find(combine(hashes[:-1], hashes[1:])) != MISSING)
-        text_ends = tokens.bounds[np.searchsorted(tokens.bounds, firsts, "right")]
-        keys = hashes[firsts]
-        for step in range(1, _LONGEST_PHRASE):
-            keys = combine(keys, tokens.hashes.take(firsts + step, mode="clip"))
-            found = (phrases.find(keys) != MISSING) & (firsts + step < text_ends)
-            hashes[firsts[found]], lengths[firsts[found]] = keys[found], step + 1
-        for first in firsts[lengths[firsts] > 1].tolist():
-            inside = slice(first + 1, first + max(lengths[first], 1))
-            hashes[inside] = lengths[inside] = 0
-        return self.lexicon.read(tokens._replace(hashes=hashes)), lengths
-
     @cached_property
-    def _tables(self) -> tuple[Table, Table]:
-        return Table(self.lexicon.keys), Table(self.openings)
+    def lookup(self) -> tuple[Entries, Hashes]:
+        return self.lexicon.lookup, Table(self.openings).slots
+
+
+@kernel
+def opinions_in(lexicon: Entries, openings: Hashes, tokens: Tokens) -> tuple[Cues, Ints]:
+    """The lexicon's cues, a phrase's on its first token; and the length of the match that begins at each."""
+    bounds, kinds, flags, words, starts, ends, spellings = tokens
+    hashes, lengths = np.zeros(len(words), np.uint64), np.zeros(len(words), np.int32)
+    for text in range(len(bounds) - 1):
+        token, end = bounds[text], bounds[text + 1]
+        while token < end:
+            hashes[token], lengths[token], phrase = words[token], 1, words[token]
+            if find_row(openings, paired(phrase, word_at(words, token + 1, end))) != MISSING:
+                for more in range(1, min(_LONGEST_PHRASE, end - token)):
+                    phrase = paired(phrase, words[token + more])
+                    if find_row(lexicon.slots, phrase) != MISSING:
+                        hashes[token], lengths[token] = phrase, more + 1
+            token += lengths[token]
+    return cues_of(lexicon, Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)), lengths

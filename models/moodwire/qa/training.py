@@ -13,12 +13,13 @@ from moodwire.qa.chain import ANY, LABELS, Runs
 from moodwire.qa.clauses import Clauses, Spans
 from moodwire.qa.crf import Crf
 from moodwire.qa.features import clause_features
-from moodwire.qa.keywords import word_features, word_labels
+from moodwire.qa.keywords import word_labels
 from moodwire.qa.objective import Examples, Firmness, Objective
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import TrainingOptions
 from moodwire.qa.trainers import by_lbfgs, by_swarm
 from moodwire.qa.two_level import MIXED, NEUTRAL
+from moodwire.qa.word_features import word_features
 from moodwire.text.sentences import sentence_spans
 from moodwire.text.vocabulary import Vocabulary
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Ints, Longs
+from moodwire.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import ANY, START, Chains, Codes, Runs
-from moodwire.qa.clauses import LINK_KINDS, Clauses
-from moodwire.qa.crf import Shape
+from moodwire.qa.clauses import LINK_KINDS, NEW_SENTENCE, Clauses
+from moodwire.qa.crf import Crf, Shape, scores_of
+from moodwire.qa.features import clause_features
 
 NEUTRAL, NEGATIVE, POSITIVE, MIXED = range(4)
 
@@ -44,26 +45,57 @@ class Verdicts(NamedTuple):
     chances: Doubles
 
 
-def judge(chains: Chains, clauses: Clauses, shares: Doubles) -> tuple[Verdicts, Verdicts]:
-    """The verdicts on answers and on sentences. An answer's label is always the sum of its sentences'.
+def favours(shares: Doubles) -> Doubles:
+    """From how common each label was in training.
 
-    `shares` says how common each label was in training. A rare label needs a little less than the highest
-    chance to win, or it would hardly ever be given.
+    A rare label needs a little less than the highest chance to win, or it would hardly ever be given.
     """
-    favour = np.where(shares > 0, (shares.max() / shares.clip(1e-9)) ** 0.35, 1.0).clip(max=2.5)
-    by_answer, by_sentence = (
-        _chances(chains, ends) for ends in (clauses.closes_answer, clauses.closes_sentence)
-    )
-    labels = (by_sentence * favour).argmax(axis=1)
-    owners = clauses.answer_of_sentence
-    firsts = np.searchsorted(owners, np.arange(len(by_answer)))
+    return np.where(shares > 0, (shares.max() / shares.clip(1e-9)) ** 0.35, 1.0).clip(max=2.5)
 
-    # Sentences that each lean too little can add up to an opinion. The likeliest of them then carries it.
-    overall = (by_answer * favour)[:, :MIXED].argmax(axis=1)
-    unspoken = (np.bitwise_or.reduceat(labels, firsts) == NEUTRAL) & (overall != NEUTRAL)
-    strength = by_sentence[np.arange(len(labels)), overall[owners]]
-    labels[np.lexsort((-strength, owners))[firsts[unspoken]]] = overall[unspoken]
-    return Verdicts(np.bitwise_or.reduceat(labels, firsts), by_answer), Verdicts(labels, by_sentence)
+
+def clause_chains(crf: Crf, clauses: Clauses) -> Chains:
+    return SHAPE.chains(_clause_scores(clauses, *crf.lookup), crf.moves, clauses.links)
+
+
+@kernel
+def _clause_scores(clauses: Clauses, slots: Hashes, weights: Floats) -> Doubles:
+    return scores_of(clause_features(clauses), slots, weights)
+
+
+def judge(chains: Chains, clauses: Clauses, favour: Doubles) -> tuple[Verdicts, Verdicts]:
+    """The verdicts on answers and on sentences. An answer's label is always the sum of its sentences'."""
+    by_answer, by_sentence = (
+        _chances(chains, clauses.closes_answer),
+        _chances(chains, clauses.closes_sentence),
+    )
+    firsts = clauses.sentence_of_clause[clauses.first_clauses[:-1]]
+    answers, sentences = _labels(by_answer, by_sentence, firsts, favour)
+    return Verdicts(answers, by_answer), Verdicts(sentences, by_sentence)
+
+
+@kernel
+def _labels(by_answer: Doubles, by_sentence: Doubles, firsts: Ints, favour: Doubles) -> tuple[Longs, Longs]:
+    answers, sentences = np.zeros(len(by_answer), np.int64), np.empty(len(by_sentence), np.int64)
+    for answer, first in enumerate(firsts):
+        overall, strongest = _favourite(by_answer[answer, :MIXED], favour), first
+        for sentence in range(first, firsts[answer + 1] if answer + 1 < len(firsts) else len(sentences)):
+            sentences[sentence] = _favourite(by_sentence[sentence], favour)
+            answers[answer] |= sentences[sentence]
+            if by_sentence[sentence, overall] > by_sentence[strongest, overall]:
+                strongest = sentence
+        # Sentences that each lean too little can add up to an opinion. The likeliest of them then carries it.
+        if answers[answer] == NEUTRAL:
+            answers[answer] = sentences[strongest] = overall
+    return answers, sentences
+
+
+@inline
+def _favourite(chances: Doubles, favour: Doubles) -> int:
+    best = 0
+    for label in range(1, len(chances)):
+        if chances[label] * favour[label] > chances[best] * favour[best]:
+            best = label
+    return best
 
 
 def _chances(chains: Chains, closes: Bools) -> Doubles:
@@ -82,11 +114,11 @@ def parts(chains: Chains, clauses: Clauses, sentences: Verdicts) -> Parts:
     sentence_of: Ints = clauses.sentence_of_clause
     labels = sentences.labels[sentence_of]
     confidences = sentences.chances[sentence_of, labels]
-    begins = np.diff(sentence_of, prepend=-1) > 0
-    if (mixed := np.flatnonzero(labels == MIXED)).size:
+    begins = clauses.links <= NEW_SENTENCE
+    if (mixed := (labels == MIXED).nonzero()[0]).size:
         path = chains.marks[chains.best_path(Runs(clauses.closes_sentence, labels.astype(np.int8)))]
         labels[mixed] = path[mixed]
         chances = chains.posterior().states[mixed]
         confidences[mixed] = (chances * (chains.marks == path[mixed, None])).sum(axis=1)
         begins[1:] |= labels[1:] != labels[:-1]
-    return Parts(np.flatnonzero(begins), labels[begins], confidences[begins])
+    return Parts(begins.nonzero()[0], labels[begins], confidences[begins])

@@ -65,3 +65,20 @@ def find_rows(slots: Hashes, keys: Hashes) -> Ints:
         prefetch(slots, np.int64(keys[min(place + 32, len(keys) - 1)] & mask))
         rows[place] = find_row(slots, key)
     return rows
+
+
+@kernel
+def first_places(keys: Hashes) -> Ints:
+    """For each key, the place of the first that equals it."""
+    size = 16
+    while size < 2 * len(keys):
+        size *= 2
+    mask, slots, firsts = np.uint64(size - 1), np.full(size, MISSING, np.int32), np.empty(len(keys), np.int32)
+    for place, key in enumerate(keys):
+        at = key & mask
+        while slots[at] != MISSING and keys[slots[at]] != key:
+            at = (at + np.uint64(1)) & mask
+        if slots[at] == MISSING:
+            slots[at] = place
+        firsts[place] = slots[at]
+    return firsts

@@ -5,6 +5,7 @@
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Spellings(NamedTuple):
         return [text[start:end] for start, end in zip(starts, ends, strict=True)]
 
     def hashes(self) -> Hashes:
-        return _hashes(self.bounds, self.letters)
+        return spelled_hashes(self)
 
     def grams(self, which: Ints) -> tuple[Ints, Hashes]:
         """The chosen words' character 3- to 5-grams, edges included: each word's bounds, and hashes."""
@@ -86,6 +87,18 @@ def hashed(state: np.uint64, value: np.uint64 | np.uint32 | int) -> np.uint64:
 def paired(first: np.uint64, second: np.uint64) -> np.uint64:
     """The hash of an ordered pair, such as a word and the next, or a word and a mark."""
     return hashed(hashed(SEED, first), second)
+
+
+@inline
+def word_at(words: Hashes, at: int, end: int) -> np.uint64:
+    """A word's hash, or 0 outside the text."""
+    return np.uint64(words[np.uint64(at)] if 0 <= at < end else np.uint64(0))
+
+
+def hash_of(spelling: str) -> np.uint64:
+    """For a kernel's constants, so it compiles nothing."""
+    with np.errstate(over="ignore"):
+        return reduce(hashed.py_func, map(ord, spelling), SEED)  # type: ignore[attr-defined]
 
 
 @kernel
@@ -155,7 +168,8 @@ def _is_silent(kind: int, codes: CodePoints, first: int, at: int) -> bool:
 
 
 @kernel
-def _hashes(bounds: Ints, letters: CodePoints) -> Hashes:
+def spelled_hashes(spellings: Spellings) -> Hashes:
+    bounds, letters = spellings
     hashes = np.full(len(bounds) - 1, SEED)
     for word in range(len(hashes)):
         for at in range(bounds[word], bounds[word + 1]):

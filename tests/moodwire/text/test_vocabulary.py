@@ -1,9 +1,11 @@
 import random
 
+import numpy as np
 import pytest
 
 from moodwire import PostModel
 from moodwire.text.language import EMPTY, OK, UNREADABLE
+from moodwire.text.table import first_places
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import rows_with_hashtags
@@ -76,3 +78,9 @@ def test_a_vocabulary_reads_the_language_that_it_learned():
     russian = Vocabulary.learn(tokenize([" ".join(rng.sample(words, 5)) for _ in range(200)]))
     assert status(russian, "телефон работает очень медленно") == OK
     assert status(russian, "the phone is very slow") == UNREADABLE
+
+
+def test_first_places_are_those_that_a_dictionary_finds():
+    keys = np.random.default_rng(0).integers(300, size=1000, dtype=np.uint64) << np.uint64(8)
+    firsts = {}
+    assert first_places(keys).tolist() == [firsts.setdefault(key, at) for at, key in enumerate(keys.tolist())]
