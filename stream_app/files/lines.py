@@ -1,6 +1,6 @@
 """Files with a record a line: JSON Lines, and plain text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -14,8 +14,11 @@ from stream_app.files.opening import lines_of
 def json_lines(blocks: Iterable[bytes]) -> Iterator[Chunk]:
     first = 1
     for lines in lines_of(blocks):
-        numbers = [number for number, line in enumerate(lines, first) if line and not line.isspace()]
-        values = lines if len(numbers) == len(lines) else [lines[number - first] for number in numbers]
+        numbers: Sequence[int] = range(first, first + len(lines))
+        values = lines
+        if not all(lines) or any(map(bytes.isspace, lines)):
+            numbers = [number for number, line in enumerate(lines, first) if line and not line.isspace()]
+            values = [lines[number - first] for number in numbers]
         first += len(lines)
         if values:
             yield Chunk(values, numbers)

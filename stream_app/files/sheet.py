@@ -22,6 +22,7 @@ Columns = dict[str, list[Any]]
 
 # JSON may bring ever new fields, and each would widen every row.
 _MOST_COLUMNS = 1000
+_WITHOUT_REFERENCES = 2  # The version of marshal that does not look for repeated objects.
 _ORDER = (
     *("id", "user", "subject", "status", "sentiment", "score", "negative", "neutral", "positive"),
     *("subjective", "confidence", "keywords", "emotion", "emotion_", "topics", "subjects"),
@@ -71,7 +72,9 @@ class Page(NamedTuple):
         """Each input's fields beside those of a result, as JSON gives them."""
         given, made = _safe_columns(_columns(inputs)), _safe_columns(_flattened(_columns(results)))
         names = list(given), _shown(given, made)
-        return cls(*names, _text(given, made, *names, delimiter), marshal.dumps((given, made)))
+        return cls(
+            *names, _text(given, made, *names, delimiter), marshal.dumps((given, made), _WITHOUT_REFERENCES)
+        )
 
 
 class Sheet:
@@ -80,7 +83,7 @@ class Sheet:
     def __init__(self, output: IO[bytes], delimiter: str) -> None:
         self._output, self.delimiter = output, delimiter
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it.
-        self._pages = 0
+        self._pages: list[tuple[list[list[str]], int, int]] = []
         self._inputs: dict[str, None] = {}
         self._results: dict[str, None] = {}
 
@@ -88,8 +91,10 @@ class Sheet:
         if len(self._inputs) < _MOST_COLUMNS:
             self._inputs |= dict.fromkeys(page.inputs)
         self._results |= dict.fromkeys(page.results)
-        marshal.dump(tuple(page), self._spool)
-        self._pages += 1
+        names = [page.inputs, page.results]
+        if self._pages and names == self._pages[-1][0]:
+            names = self._pages[-1][0]
+        self._pages.append((names, self._spool.write(page.text), self._spool.write(page.cells)))
 
     def close(self) -> None:
         inputs = list(self._inputs)[:_MOST_COLUMNS]
@@ -99,8 +104,8 @@ class Sheet:
         self._output.write(codecs.BOM_UTF8 + _written([map(safe, header)], self.delimiter))
         with self._spool:
             self._spool.seek(0)
-            for _ in range(self._pages):
-                *names, text, cells = marshal.load(self._spool)
+            for names, *sizes in self._pages:
+                text, cells = map(self._spool.read, sizes)
                 if names != [inputs, results]:
                     given, made = marshal.loads(cells)
                     text = _text(given, made, inputs, results, self.delimiter)
@@ -124,10 +129,12 @@ def _flattened(results: Columns) -> Columns:
 
 
 def _safe_columns(columns: Columns) -> Columns:
-    return {
-        name: [safe(cell) if type(cell) is str else cell for cell in column]
-        for name, column in columns.items()
-    }
+    """Cells repeat, and few need a change."""
+    for name, column in columns.items():
+        changes = {cell: shown for cell in set(column) if type(cell) is str and (shown := safe(cell)) != cell}
+        if changes:
+            columns[name] = [changes.get(cell, cell) for cell in column]
+    return columns
 
 
 def _shown(inputs: Iterable[str], results: Collection[str]) -> list[str]:

@@ -13,4 +13,4 @@ patches:
         path: /spec/template/spec/containers/0/resources
         value:
           requests: {cpu: "1", memory: 2Gi}
-          limits: {memory: 4Gi}
+          limits: {memory: 12Gi}

@@ -15,4 +15,4 @@ patches:
         path: /spec/template/spec/containers/0/resources
         value:
           requests: {cpu: "1", memory: 2Gi}
-          limits: {memory: 6Gi}
+          limits: {memory: 14Gi}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -112,16 +113,11 @@ def _sort_out(
     entries: Sequence[Entry[Post]],
 ) -> tuple[list[Entry[Post]], list[str], list[Subjects], list[Entry[Post]]]:
     """The posts with their texts and their own subjects, and the deletions."""
-    posts, texts, subjects, deletions = [], [], [], []
-    for entry in entries:
-        post = entry.record
-        if post is None or entry.deleted:
-            deletions.append(entry)
-        else:
-            posts.append(entry)
-            texts.append(post.text or "")
-            subjects.append(_union(post.subjects, ()) if post.subjects else ())
-    return posts, texts, subjects, deletions
+    posts = [entry for entry in entries if not entry.deleted]
+    deletions = [entry for entry in entries if entry.deleted] if len(posts) < len(entries) else []
+    records: list[Any] = [entry.record for entry in posts]
+    subjects = [_union(post.subjects, ()) if post.subjects else () for post in records]
+    return posts, [post.text for post in records], subjects, deletions
 
 
 def _union(first: Subjects, second: Subjects) -> Subjects:
