@@ -1,6 +1,5 @@
 """What a suite reports, and the few things that every suite needs to measure it."""
 
-import gzip
 import os
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import orjson
+from recipes.sets import read_set
 
 DATA = Path(os.environ.get("DATA", "../shared/data")).resolve()
 MOODWIRE = str(Path(sys.executable).with_name("moodwire"))
@@ -46,8 +45,7 @@ def require_data() -> None:
 
 def dataset(name: str) -> list[dict[str, Any]]:
     """The records of a labelled set, such as `posts/semeval.test`."""
-    with gzip.open(DATA / f"{name}.jsonl.gz") as lines:
-        return [orjson.loads(line) for line in lines]
+    return read_set(DATA, name)
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -1,23 +1,19 @@
 """Rebuild the starter posts model from the training sets in DATA: `python -m recipes.posts DATA`."""
 
-import gzip
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import orjson
 
 from moodwire.kernels import Floats
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import KIND, PostModel
 from moodwire.storage import STARTERS
 from moodwire.text import emoji
+from recipes.sets import Label, read_set
 from stream_app.cli.terminal import progress_bars
-
-Label = dict[str, Any]
 
 SEED = 0
 # For each set, how much a post counts for sentiment, and how far its classes are evened out, from 0 to 1.
@@ -37,19 +33,15 @@ CLASS_WEIGHTS = 1.0, 0.7, 1.0
 
 
 def training_sets(data: Path) -> dict[str, list[Label]]:
-    def read(name: str) -> list[Label]:
-        with gzip.open(data / f"{name}.train.jsonl.gz") as lines:
-            return [orjson.loads(line) for line in lines]
-
     sets = {
-        name: read(f"posts/{name}")
+        name: read_set(data, f"posts/{name}.train")
         for name in ("semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd")
     }
     # hu-liu calls a sentence neutral whenever it names no product feature, so only its opinions are taken.
     sets["reviews"] = [
         {"text": review["answer"][sentence["start"] : sentence["end"]], "sentiment": sentence["sentiment"]}
         for name, unusable in (("finegrained", [None]), ("hu-liu", [None, "neutral"]))
-        for review in read(f"qa/{name}")
+        for review in read_set(data, f"qa/{name}.train")
         for sentence in review["sentences"]
         if sentence.get("sentiment") not in unusable
     ]

@@ -1,17 +1,14 @@
 """Rebuild the starter Q&A model from the training sets in DATA: `python -m recipes.qa DATA`."""
 
-import gzip
 import random
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-import orjson
 
 from moodwire.messages.labels import tally
 from moodwire.messages.qa import QALabel
@@ -23,9 +20,8 @@ from moodwire.qa.training import Labelled
 from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
 from recipes.qa_pairs import SIDES, Generator
+from recipes.sets import Label, read_set
 from stream_app.cli.terminal import progress_bars
-
-Label = dict[str, Any]
 
 SEED = 0
 # The first stage learns the words from all that there is, and the second adapts that to answers of many
@@ -52,8 +48,7 @@ NEUTRAL_SHARE = 3.5
 def training_sets(data: Path) -> dict[str, list[Label]]:
     sets = {}
     for name in sorted((WORDS | ANSWERS).keys() - {"generated"}):
-        with gzip.open(data / f"{name}.train.jsonl.gz") as lines:
-            records = [orjson.loads(line) for line in lines]
+        records = read_set(data, f"{name}.train")
         sets[name] = (
             list(as_answers(records, name == "posts/senti4sd")) if name.startswith("posts") else records
         )

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import chart
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/**/*.md")])
 BLOCK = re.compile(r"^```(console|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -41,3 +43,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_chart_shows_the_workers_figures():
+    assert chart.CHART.read_text(encoding="utf-8") == chart.drawn(), "run `python -m benchmarks.chart`"
+    assert chart.drawn().count("<rect") > 4

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
@@ -46,15 +46,15 @@ def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list
     if len(waiting) < 2 or core_count() < 2:
         return [work(part) for _, part in waiting]
     (pool, free), given_up, outcomes = _pool(os.getpid()), threading.Event(), dict[int, Outcome]()
-    callers = (*_callers.get(), given_up)
+    callers, errors = (*_callers.get(), given_up), list[BaseException]()
 
     def work_through() -> None:
         try:
             while not given_up.is_set() and (taken := _next(waiting)):
                 outcomes[taken[0]] = work(taken[1])
-        except BaseException:
+        except BaseException as error:
+            errors.append(error)
             given_up.set()
-            raise
 
     def lend_a_hand() -> None:
         try:
@@ -69,12 +69,13 @@ def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list
     work_through()
     free.release()  # The helpers' own parts may have this core while it waits for them.
     try:
-        for helper in as_completed(helpers):
-            helper.result()
+        wait(helpers)
     finally:
         # Set also at Ctrl-C, which then need not wait for a whole training in another thread.
         given_up.set()
         free.acquire()
+    if errors:
+        raise errors[0]
     return [outcomes[place] for place in range(len(outcomes))]
 
 

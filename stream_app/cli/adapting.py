@@ -1,35 +1,19 @@
 """What the commands that adapt or compare models share, for posts and for Q&A."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 import click
 
-from moodwire.errors import UsageError
-from moodwire.storage import STARTERS
 from moodwire.text.fingerprints import trained_on
 from moodwire.training.comparison import Labelled, M, compare
-from stream_app.cli.options import Command
+from stream_app.cli.options import folder_option
 from stream_app.cli.terminal import print_json, print_table, progress_bars, say
 
 _TYPOS_SHOWN = 10
 
 
-def _folder(context: click.Context, option: click.Parameter, given: str | None) -> Path | None:
-    """The starter is that of the kind after which the command is named."""
-    if given == "starter":
-        return STARTERS / str(context.command.name)
-    if given is not None and not Path(given).is_dir():
-        raise UsageError(f"--{option.name}: {given} is neither a folder nor the word starter")
-    return None if given is None else Path(given)
-
-
-def _model_option(flag: str, help: str) -> Callable[[Command], Command]:
-    return click.option(flag, metavar="starter|DIR", callback=_folder, help=help)
-
-
-base_option = _model_option("--base", "Adapt this model, rather than start from nothing.")
-against_option = _model_option("--against", "Say whether the model is really better than this one.")
+base_option = folder_option("--base", "Adapt this model, rather than start from nothing.")
+against_option = folder_option("--against", "Say whether the model is really better than this one.")
 folds_option = click.option(
     "--folds",
     type=click.IntRange(2),

@@ -7,9 +7,11 @@ import click
 import msgspec
 
 from moodwire.errors import MoodwireError
-from stream_app.cli.file_options import Command
+from stream_app.cli.options import Command
 from stream_app.cli.terminal import print_json, print_table, say
-from stream_app.kafka.replay import Letter, replay, waiting_letters
+from stream_app.kafka.dead_letters import Letter
+from stream_app.kafka.public import INPUTS
+from stream_app.kafka.replay import replay, waiting_letters
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 
@@ -29,9 +31,11 @@ def choosing(command: Command) -> Command:
     command = click.option("--cause", default="", metavar="WORDS", help="Only those whose cause has these.")(
         command
     )
-    return click.option("--topic", metavar="NAME", help="Only those that came from this Kafka topic.")(
-        command
-    )
+    return click.option("--topic", metavar="NAME", help="Only those from this Kafka topic or input.")(command)
+
+
+def _whole_name(topic: str | None, settings: Settings) -> str | None:
+    return settings[INPUTS[topic]] if topic in INPUTS else topic
 
 
 @click.group("dead-letters")
@@ -46,9 +50,9 @@ def command() -> None:
 @with_settings(BOOTSTRAP_SERVERS, PREFIX)
 def list_command(topic: str | None, cause: str, as_json: bool, each: bool, settings: Settings) -> None:
     """Count the dead letters that have not been replayed, by cause."""
-    groups = asyncio.run(_grouped(settings, topic, cause, each))
+    groups = asyncio.run(_grouped(settings, _whole_name(topic, settings), cause, each))
     if not groups:
-        say("No dead letters are waiting.")
+        say(f"No {'such ' * bool(topic or cause)}dead letters are waiting.")
     elif as_json and not each:
         for group in groups:
             print_json(group)
@@ -65,7 +69,7 @@ def list_command(topic: str | None, cause: str, as_json: bool, each: bool, setti
 @with_settings(BOOTSTRAP_SERVERS, PREFIX)
 def replay_command(topic: str | None, cause: str, settings: Settings) -> None:
     """Send dead letters back to where they came from, once each. Mend the workers' settings first."""
-    sent, left = asyncio.run(replay(settings, topic, cause))
+    sent, left = asyncio.run(replay(settings, _whole_name(topic, settings), cause))
     say(f"Replayed {sent:,}.")
     if left:
         raise MoodwireError(

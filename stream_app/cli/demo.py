@@ -10,7 +10,7 @@ from stream_app.cli.terminal import say
 from stream_app.demo.show import Show
 from stream_app.demo.traffic import every_scene
 from stream_app.local.broker import HOST, local_broker
-from stream_app.local.tether import until_interrupted
+from stream_app.local.interrupts import until_interrupted
 from stream_app.local.worker import local_worker
 from stream_app.settings import Settings, load_settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS

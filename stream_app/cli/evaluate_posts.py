@@ -19,7 +19,7 @@ from moodwire.training.posts import LabelledPosts
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
+from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars, say
 from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -61,9 +61,14 @@ def command(
         inputs = Inputs(files, progress)
         labels, group_of = _read(inputs, by)
     examples = Examples.from_entries(labels)
-    labelled = LabelledPosts(examples)
+    labelled, other = LabelledPosts(examples), PostModel.load(against) if against else chosen
+    for each in {model.version: model for model in (chosen, other)}.values():
+        if each.heads.emotions and (lacking := sorted({*examples.emotions.names} - {*each.heads.emotions})):
+            say(
+                f"{each.version} has no emotion named {', '.join(lacking)}, so such labels are misses for it."
+            )
     if against or folds:
-        print_comparison(labelled, chosen, PostModel.load(against) if against else chosen, folds, as_json)
+        print_comparison(labelled, chosen, other, folds, as_json)
     else:
         report_trained_on(labelled, chosen)
         _print_evaluation(examples, chosen, by, group_of, as_json)

@@ -14,7 +14,7 @@ from moodwire.training.qa import LabelledPairs
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table
+from stream_app.cli.terminal import announce_compiling, print_json, print_table, say
 from stream_app.pipelines.qa import qa_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -51,6 +51,10 @@ def command(
 
 
 def _print_evaluation(evaluation: QAEvaluation, as_json: bool) -> None:
+    if evaluation.unread:
+        say(
+            f"{evaluation.unread:,} of the answers are empty or unreadable to the model, and count as misses."
+        )
     if as_json:
         print_json(evaluation)
     else:

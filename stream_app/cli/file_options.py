@@ -2,9 +2,8 @@
 
 import codecs
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 from msgspec.structs import replace
@@ -12,11 +11,10 @@ from msgspec.structs import replace
 from moodwire.errors import UsageError
 from moodwire.sources.definition import KINDS, PRESETS, Kind, Source
 from moodwire.sources.mapping import check_names, field_names
+from stream_app.cli.options import Command
 from stream_app.files.types import FileType
 from stream_app.settings import load_settings
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _GIVEN = "moodwire.file_options"
 _SHOWN_COLUMNS = ("text", "id", "user", "time")
@@ -94,7 +92,7 @@ _FORMAT = {
 
 def _column(name: str) -> dict[str, Any]:
     words = f"The column, or the dotted path in JSON, that holds the {name}."
-    more = " Likewise --answer-column, --sentiment-column and so on." if name == _SHOWN_COLUMNS[-1] else ""
+    more = " Likewise --question-column, --answer-column and so on." if name == _SHOWN_COLUMNS[-1] else ""
     return {"metavar": "NAME", "help": words + more, "hidden": name not in _SHOWN_COLUMNS}
 
 

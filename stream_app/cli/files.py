@@ -4,7 +4,7 @@ import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +17,8 @@ from moodwire.messages.reading import Entry, Reader, Stamper
 from moodwire.progress import Progress, silent
 from moodwire.sources.definition import LINKING_FIELDS, Kind, Source
 from moodwire.sources.translator import Translator
-from stream_app.cli.file_options import Command, FileOptions, reading_options
+from stream_app.cli.file_options import FileOptions, reading_options
+from stream_app.cli.options import Command
 from stream_app.cli.processes import in_order
 from stream_app.cli.terminal import say
 from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
@@ -35,6 +36,7 @@ _HINTS = {
     "not JSON in": "A file that is not JSON needs --format csv or --format text.",
     "text is missing": "Name the text's field with --text-column, or the source with --format.",
     "answer is missing": "Name the answer's field with --answer-column, or the source with --format.",
+    "type is missing": "Name the types' column with --type-column, or give all one: --type-column =follow.",
     "a time is neither": "A table's times may need --time-format '%d/%m/%Y'. --time-column '' ignores them.",
     "format: not one": "format is text, html or markdown. --format-column '' ignores another.",
     "a post's label needs": "Name the labels' columns with --sentiment-column and --emotions-column.",
@@ -68,12 +70,13 @@ class Inputs:
     ) -> None:
         self.files = list(files) or ["-"]
         self.options = FileOptions.current()
-        self.refused = self.skipped = 0
+        self.records = self.refused = self.skipped = 0
         """`refused` counts records, and files that could not be read."""
         self._progress, self._mixed = progress, mixed
         self._again = again and bool(self.options.beside_posts)
         self._said: set[str] = set()
         self._stamp = Stamper()
+        self._settle: Callable[[], None] = lambda: None
         self._hints = dict(_HINTS)
         for file in self.files:
             if file != "-" and (Path(file).is_dir() or not Path(file).exists()):
@@ -91,21 +94,24 @@ class Inputs:
         # A table's columns are mapped as it is read, so its messages have each field under our name for it.
         linking = {name: name for name in LINKING_FIELDS if source.fields[of].get(name)}
         as_table = Source(id_prefix=source.id_prefix, fields={of: linking if kind != of else {}})
-        translators = [
-            Translator(each, kind, None, originals) if each.translates(kind) else None
-            for each in (source, as_table)
-        ]
+
+        @cache
+        def translator(of_a_table: bool) -> Translator | None:
+            each = as_table if of_a_table else source
+            return Translator(each, kind, None, originals) if each.translates(kind) else None
+
         if source.joins(kind):
             for _, chunk, batch in self._chunks(of, again=True, quietly=True):
-                if (translate := translators[bool(chunk.header)]) and translate.join:
+                if (translate := translator(bool(chunk.header))) and translate.join:
                     translate.survey(batch)
         for name, chunk, batch in self._chunks(of, self._again):
             origins: Sequence[int] = range(len(batch.values))
             if chunk.header and not as_table.gives(kind):
                 continue
-            if translate := translators[bool(chunk.header)]:
+            if translate := translator(bool(chunk.header)):
                 batch = translated = translate(batch)
                 origins, self.skipped = translated.origins, self.skipped + translated.skipped
+            self.records += len(batch.values)
             yield FileBatch(batch.values, batch.keys, batch.timestamps, name, chunk, origins)
 
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:
@@ -142,9 +148,12 @@ class Inputs:
             self.refuse(batch, outcome[0])
             take(outcome[1])
 
-        with in_order(work) as submit:
+        with in_order(work) as queue:
+            self._settle = queue.settle
             for batch in batches:
-                submit(batch if with_chunks else replace(batch, chunk=Chunk([], ())), partial(finish, batch))
+                queue.submit(
+                    batch if with_chunks else replace(batch, chunk=Chunk([], ())), partial(finish, batch)
+                )
 
     def finish(self) -> None:
         """End with exit status 1 if any record was refused, or any file could not be read."""
@@ -162,14 +171,20 @@ class Inputs:
         options = self.options
         for file in self.files:
             name = "<stdin>" if file == "-" else file
-            lacks = (lambda problem, name=name: say(f"{name}: {problem}")) if self._mixed else None
-            layout = Layout(kind, options.source_for(kind).fields[kind], options.time_format, lacks)
+            layout = Layout(
+                kind,
+                options.source_for(kind).fields[kind],
+                options.time_format,
+                partial(_note, name),
+                self._mixed,
+            )
             try:
                 with opened(file, again) as raw:
                     for chunk in chunks_of(self._blocks(file, raw), name, options.type, layout):
                         yield name, chunk, self._stamp(chunk.values)
             except (UnreadableFileError, *_UNREADABLE) as error:
                 if not quietly:
+                    self._settle()
                     self._report(
                         f"{name}: {'cannot be read to its end: ' * isinstance(error, _UNREADABLE)}{error}"
                     )
@@ -179,6 +194,10 @@ class Inputs:
         for block in blocks_of(raw, self.options.encoding):
             yield block
             self._progress(file, raw.tell() if size else 0, size)
+
+
+def _note(file: str, remark: str) -> None:
+    say(f"{file}: {remark}")
 
 
 def for_files(cause: str) -> str:

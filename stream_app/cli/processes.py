@@ -3,6 +3,7 @@
 They are forked, and so share the models and kernels that are loaded. Where there is no fork, one core works.
 """
 
+import math
 import os
 import signal
 import threading
@@ -10,8 +11,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager
+from typing import Any, Generic, TypeVar
 
 from moodwire.cores import core_count, use_cores
 from moodwire.errors import MoodwireError
@@ -26,35 +27,59 @@ _WAITING_FOR_A_CORE = 3
 _work: Callable[[Any], Any]
 
 
-@contextmanager
-def in_order(work: Callable[[Item], Outcome]) -> Iterator[Callable[[Item, Callable[[Outcome], None]], None]]:
-    """Gives `submit(item, take)`. Each `take` gets its outcome as soon as those before it have had theirs."""
-    cores, seconds = core_count() if hasattr(os, "fork") else 1, -float("inf")
-    waiting: deque[Future[None]] = deque()
-    pools: list[Executor] = []
+class InOrder(Generic[Item, Outcome]):
+    """Each `take` gets the outcome of its item as soon as those before it have had theirs."""
 
-    def submit(item: Item, take: Callable[[Outcome], None]) -> None:
-        nonlocal seconds
-        if cores == 1 or seconds < _SECONDS_ALONE:
+    def __init__(self, work: Callable[[Item], Outcome]) -> None:
+        self._work, self._cores = work, core_count() if hasattr(os, "fork") else 1
+        self._seconds, self._failed = -math.inf, False
+        self._waiting: deque[Future[None]] = deque()
+        self._pools: list[Executor] = []
+
+    def submit(self, item: Item, take: Callable[[Outcome], None]) -> None:
+        if self._cores == 1 or self._seconds < _SECONDS_ALONE:
             start = time.perf_counter()
-            take(work(item))
-            seconds = max(seconds + time.perf_counter() - start, 0)
+            take(self._work(item))
+            self._seconds = max(self._seconds + time.perf_counter() - start, 0)
             return
-        if not pools:
-            # Outcomes are taken in a thread, since this one may be waiting for a pipe's next line.
-            pools.extend([_forked(work, cores), ThreadPoolExecutor(1)])
-            for pool in pools:
-                running.callback(pool.shutdown, cancel_futures=True)
-        working = pools[0].submit(_do, item)
-        waiting.append(pools[1].submit(lambda: take(working.result())))
-        while waiting and (waiting[0].done() or len(waiting) > _WAITING_FOR_A_CORE * cores):
-            waiting.popleft().result()
+        # Outcomes are taken in a thread, since this one may be waiting for a pipe's next line.
+        workers, taker = self._pools = self._pools or [
+            _forked(self._work, self._cores),
+            ThreadPoolExecutor(1),
+        ]
+        working = workers.submit(_do, item)
+        self._waiting.append(taker.submit(self._take, working, take))
+        self.settle(but=_WAITING_FOR_A_CORE * self._cores)
 
-    with ExitStack() as running:
+    def settle(self, but: int = 0) -> None:
+        """Wait until all outcomes have been taken, or all but so many."""
+        while self._waiting and (len(self._waiting) > but or self._waiting[0].done()):
+            self._waiting[0].result()
+            self._waiting.popleft()
+
+    def _take(self, working: Future[Outcome], take: Callable[[Outcome], None]) -> None:
+        """After one failure nothing more is taken, so that results have no gap."""
+        if not self._failed:
+            self._failed = True
+            take(working.result())
+            self._failed = False
+
+    def close(self) -> None:
+        for pool in reversed(self._pools):
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def in_order(work: Callable[[Item], Outcome]) -> Iterator[InOrder[Item, Outcome]]:
+    """What was submitted is finished even if the block raises, as it would be on one core."""
+    with closing(InOrder(work)) as queue:
         try:
-            yield submit
-            for each in waiting:
-                each.result()
+            try:
+                yield queue
+            except Exception:
+                queue.settle()
+                raise
+            queue.settle()
         except BrokenExecutor:
             raise MoodwireError(
                 "a helper process was killed, perhaps for want of memory; try --cores 1"

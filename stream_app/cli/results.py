@@ -33,6 +33,8 @@ def run_pipeline(
                 )
             else:
                 inputs.process(batches, partial(_lines, pipeline), partial(_write, output))
+            if not inputs.records:
+                inputs.finish()  # A run that could read nothing replaces no earlier results.
     if inputs.skipped:
         say(f"Skipped {inputs.skipped:,} of the messages, which are of other kinds.")
     inputs.finish()

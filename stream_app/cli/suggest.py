@@ -3,13 +3,16 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from moodwire.messages.posts import Post
 from moodwire.messages.reading import latest
 from moodwire.posts.suggesting import suggest
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import model_option
-from stream_app.cli.terminal import announce_compiling, print_json, progress_bars, say
+from stream_app.cli.output import opened_output, output_option
+from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.files.sheet import Page, Sheet
 from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -18,12 +21,15 @@ from stream_app.settings.cores import CORES
 @click.command("suggest")
 @files_argument
 @click.option("--count", type=click.IntRange(1), default=100, metavar="N", help="How many posts.")
+@output_option
 @model_option
 @with_settings(CORES)
-def command(files: tuple[str, ...], count: int, model: Path | None, settings: Settings) -> None:
+def command(
+    files: tuple[str, ...], count: int, output: Path | None, model: Path | None, settings: Settings
+) -> None:
     """Print the posts in FILEs that are most worth labelling: uncertain, varied and distinct, best first.
 
-    Add a sentiment or emotions to a line, and it is a label.
+    Add a sentiment or emotions to a line or a row, and it is a label.
     """
     announce_compiling()
     chosen = post_model(settings, model)
@@ -31,9 +37,16 @@ def command(files: tuple[str, ...], count: int, model: Path | None, settings: Se
         inputs = Inputs(files, progress)
         posts = [(entry, entry.record.text or "") for entry in latest(inputs.entries(Post)) if entry.record]
         picked = [posts[place] for place in suggest(chosen, [text for _, text in posts], count)]
-    for (entry, text), score in zip(picked, chosen.score(text for _, text in picked), strict=True):
-        guess = {"status": score.status, "polarity": score.polarity, "emotion": score.emotion}
-        print_json({"id": entry.id, "user": entry.user, "text": text, "guess": guess})
+    scores = chosen.score(text for _, text in picked)
+    rows = [{"id": entry.id, "user": entry.user, "text": text} for entry, text in picked]
+    guesses = [{"status": each.status, "polarity": each.polarity, "emotion": each.emotion} for each in scores]
+    with opened_output(output, files) as sink:
+        if isinstance(sink, Sheet):
+            blank = {"sentiment": None, "emotions": None}
+            sink.add(Page.of([row | blank for row in rows], guesses, sink.delimiter))
+        else:
+            lines = (row | {"guess": guess} for row, guess in zip(rows, guesses, strict=True))
+            sink.write(msgspec.json.Encoder().encode_lines(lines))
     if len(picked) < count:
         say(
             f"Only {len(picked):,} of the {len(posts):,} posts are distinct, not empty, and new to the model."

@@ -28,7 +28,7 @@ def announce_compiling() -> None:
         def on_start(self, event: object) -> None:
             if not self.announced:
                 self.announced = True
-                say("Compiling for this machine. It takes some seconds, and only the first run needs it.")
+                say("Compiling for this machine, once for each kind of work. It can take half a minute.")
 
         def on_end(self, event: object) -> None:
             pass

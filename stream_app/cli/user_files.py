@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -21,13 +21,13 @@ from moodwire.users.posts import Quotes, quotes_in, scored_events
 from moodwire.users.table import LinkTable
 from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
+from stream_app.cli.options import Command
+from stream_app.cli.terminal import say
 from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS, CORES
 
@@ -78,6 +78,8 @@ class UserFiles:
         of_posts = Inputs(posts, self.progress, mixed=True, again=True)
         if posts:
             self._add_posts(of_posts, graph, quoted)
+            if not (len(graph.table) or of_posts.refused):
+                say("No post counts toward any user. If they have authors, name those with --user-column.")
         if labels:
             self.add_labels(labels, graph.table)
         if posts and "links" in of_posts.options.beside_posts:

@@ -13,7 +13,7 @@ from rich.layout import Layout
 from rich.table import Table
 
 from stream_app.demo.sample_posts import sample_post
-from stream_app.demo.scene import COLOURS, Scene, framed, plain
+from stream_app.demo.scene import COLOURS, Scene, due, framed, plain
 from stream_app.kafka.reading import Fetched
 
 POSTS_PER_SECOND = 2000
@@ -33,7 +33,7 @@ class Mood(Scene):
         self._recent: deque[tuple[str | None, str | None, str | None]] = deque(maxlen=_RECENT_POSTS)
 
     def traffic(self, start: float, end: float) -> Iterable[tuple[str, Mapping[str, Any]]]:
-        for _ in range(int(start * POSTS_PER_SECOND), int(end * POSTS_PER_SECOND)):
+        for _ in due(start, end, POSTS_PER_SECOND):
             yield "posts", sample_post(self._draw, start)
 
     def see(self, results: Fetched) -> None:

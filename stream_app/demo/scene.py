@@ -46,6 +46,11 @@ class Scene:
         return ""
 
 
+def due(start: float, end: float, per_second: int) -> range:
+    """The numbers of the records that fall between two seconds of the demo."""
+    return range(int(start * per_second), int(end * per_second))
+
+
 def framed(title: str, content: RenderableType) -> Panel:
     return Panel(content, title=Text(title, "bold not dim"), title_align="left", border_style="dim")
 

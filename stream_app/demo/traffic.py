@@ -17,7 +17,7 @@ from stream_app.kafka.connection import connected, new_producer
 from stream_app.kafka.public import INPUTS, input_topic
 from stream_app.kafka.sending import Messages, Sender
 from stream_app.kafka.topics import ensure_topics
-from stream_app.local.tether import until_interrupted
+from stream_app.local.interrupts import until_interrupted
 from stream_app.settings import Settings, load_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 

@@ -11,7 +11,7 @@ import orjson
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from stream_app.demo.scene import COLOURS, Scene, framed, plain
+from stream_app.demo.scene import COLOURS, Scene, due, framed, plain
 from stream_app.kafka.reading import Fetched
 
 SUBJECT = "acme"
@@ -53,12 +53,12 @@ class Sides(Scene):
     def traffic(self, start: float, end: float) -> Iterable[tuple[str, Mapping[str, Any]]]:
         if start == 0:
             yield from (self._link(user, "follow") for user in list(range(len(_USERS))) * 4)
-        for _ in _due(start, end, _LINKS_PER_SECOND):
+        for _ in due(start, end, _LINKS_PER_SECOND):
             yield self._link(
                 self._draw.randrange(len(_USERS)), self._draw.choice(("like", "repost", "reply"))
             )
         authors = range(0, len(_USERS), 3)
-        for number in _due(start, end, _POSTS_PER_SECOND):
+        for number in due(start, end, _POSTS_PER_SECOND):
             author = authors[number * 7 % len(authors)]
             happy = (
                 math.sin(2 * math.pi * (start / _SECONDS_PER_SWING + author // _CIRCLE_SIZE / _CIRCLES))
@@ -107,7 +107,3 @@ class Sides(Scene):
         friend = source - source % _CIRCLE_SIZE + self._draw.randrange(_CIRCLE_SIZE)
         target = friend if self._draw.random() < 0.9 else self._draw.randrange(len(_USERS))
         return "links", {"source": _USERS[source], "target": _USERS[target], "type": type}
-
-
-def _due(start: float, end: float, per_second: int) -> range:
-    return range(int(start * per_second), int(end * per_second))

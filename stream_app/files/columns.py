@@ -26,12 +26,13 @@ _KEY_FIELDS = {
 
 @dataclass(frozen=True)
 class Layout:
-    """What to look for in a table. `lacks` is told of each column that `fields` names and a table lacks."""
+    """What to look for in a table. If `lenient`, a column that `fields` names may be absent."""
 
     kind: Kind
     fields: Mapping[str, str] = field(default_factory=dict)
     time_format: str | None = None
-    lacks: Callable[[str], None] | None = None
+    note: Callable[[str], None] = lambda remark: None
+    lenient: bool = False
 
     @property
     def key_fields(self) -> tuple[str, ...]:
@@ -64,9 +65,12 @@ class Columns:
                 self._sources[name] = names.index(plain_name(wanted)), convert
             elif wanted and name in layout.fields:
                 problem = f"no column is named {wanted}; there are {', '.join(filter(None, header))}"
-                if layout.lacks is None:
+                if not layout.lenient:
                     raise UnreadableFileError(problem)
-                layout.lacks(problem)
+                if (layout.kind, name) != ("links", "user"):
+                    layout.note(problem)
+        if layout.kind == "qa" and len(header) > 1 and not {"question"} & {*self._sources, *layout.fields}:
+            layout.note("no column is named question, so answers are read alone; see --question-column")
         places = [self._sources[key][0] for key in layout.key_fields if key in self._sources]
         self._least = 1 + min((place for place in places if isinstance(place, int)), default=0)
         others = {name: (place, None) for place, name in enumerate(header) if name and name not in own}

@@ -23,8 +23,8 @@ class Header(NamedTuple):
 
 
 def plain_name(name: str) -> str:
-    """Case and the spaces around a name count for nothing."""
-    return name.strip().strip("\ufeff").lower()
+    """Case counts for nothing, nor do the spaces around a name, and a line break is a space."""
+    return " ".join(name.split()).strip("\ufeff").lower()
 
 
 def find_header(lines: Sequence[str], wanted: Collection[str]) -> Header | None:

@@ -94,7 +94,7 @@ async def connected(client: Any, settings: Settings) -> AsyncIterator[Any]:
 async def explain(error: Exception, settings: Settings) -> MoodwireError:
     address = ",".join(settings[BOOTSTRAP_SERVERS])
     if isinstance(error, GroupAuthorizationFailedError | TopicAuthorizationFailedError):
-        return MoodwireError(f"the ACLs of Kafka at {address} do not let us in: {error}")
+        return MoodwireError(f"the ACLs of Kafka at {address} must allow us Read: {error}")
     if not isinstance(error, NodeNotReadyError | KafkaConnectionError | RequestTimedOutError | TimeoutError):
         return MoodwireError(f"Kafka at {address} answered {error}")
     if cause := await why_unusable(connection_arguments(settings)):

@@ -1,9 +1,11 @@
 """Refused messages as dead letters: the original key, value and headers, and Kafka Connect's headers."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from moodwire.messages.batch import Refusal
-from stream_app.kafka.private.records import Headers
+from stream_app.kafka.private.records import Headers, Record
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Messages
 
@@ -14,6 +16,48 @@ TIMESTAMP = "moodwire.timestamp"
 """The refused message's own, in Unix milliseconds, which a replay gives back to it."""
 
 _LONGEST_CAUSE = 1000
+_particulars = re.compile(r" \(byte \d+\)|(?<=can't decode) .*|(?<=\[)\d+(?=\])| \d+ to \d+").sub
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A refused message as it was, with where it was and why it was refused. `cut` says it is not whole."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    cause: str
+    cut: bool
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+
+    @classmethod
+    def of(cls, record: Record) -> "Letter | None":
+        """None for a message that is no dead letter."""
+        given = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+        own = [each for each in record.headers if not each[0].startswith((ERRORS, CUT, TIMESTAMP))]
+        try:
+            place = given[ERRORS + "topic"], int(given[ERRORS + "partition"]), int(given[ERRORS + "offset"])
+            timestamp = int(given.get(TIMESTAMP) or record.timestamp or 0)
+            cause = given[ERRORS + "exception.message"]
+        except (KeyError, ValueError):
+            return None
+        return cls(
+            *place,
+            timestamp,
+            cause,
+            any(name.startswith(CUT) for name in given),
+            record.key,
+            record.value,
+            own,
+        )
+
+    @property
+    def kind_of_cause(self) -> str:
+        """The cause, without the positions that set it apart from its like."""
+        return _particulars("", self.cause)
 
 
 def dead_letters(fetched: Fetched, refusals: Sequence[Refusal], group: str, room: int) -> Messages:

@@ -1,13 +1,10 @@
 """Reading dead letters back, and sending them through again. Each is replayed once."""
 
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
 
 from stream_app.kafka.connection import connected, new_admin, new_producer
-from stream_app.kafka.dead_letters import CUT, ERRORS, TIMESTAMP
-from stream_app.kafka.private.records import Headers, Record
+from stream_app.kafka.dead_letters import Letter
 from stream_app.kafka.reading import read_to_end
 from stream_app.kafka.sending import Messages, Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
@@ -17,52 +14,10 @@ from stream_app.settings.kafka import DEAD_LETTERS_TOPIC
 
 # A note's key is the version of this format, and where and when the refused message was.
 _NOTE = "1 {}/{}/{} {}"
-_particulars = re.compile(r" \(byte \d+\)|(?<=can't decode) .*|(?<=\[)\d+(?=\])| \d+ to \d+").sub
 
 
-@dataclass(frozen=True)
-class Letter:
-    """A refused message as it was, with where it was and why it was refused. `cut` says it is not whole."""
-
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    cause: str
-    cut: bool
-    key: bytes | None
-    value: bytes | None
-    headers: Headers
-
-    @classmethod
-    def of(cls, record: Record) -> "Letter | None":
-        """None for a message that is no dead letter."""
-        given = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
-        own = [each for each in record.headers if not each[0].startswith((ERRORS, CUT, TIMESTAMP))]
-        try:
-            place = given[ERRORS + "topic"], int(given[ERRORS + "partition"]), int(given[ERRORS + "offset"])
-            timestamp = int(given.get(TIMESTAMP) or record.timestamp or 0)
-            cause = given[ERRORS + "exception.message"]
-        except (KeyError, ValueError):
-            return None
-        return cls(
-            *place,
-            timestamp,
-            cause,
-            any(name.startswith(CUT) for name in given),
-            record.key,
-            record.value,
-            own,
-        )
-
-    @property
-    def kind_of_cause(self) -> str:
-        """The cause, without the positions that set it apart from its like."""
-        return _particulars("", self.cause)
-
-    @property
-    def note(self) -> bytes:
-        return _NOTE.format(self.topic, self.partition, self.offset, self.timestamp).encode()
+def _note_of(letter: Letter) -> bytes:
+    return _NOTE.format(letter.topic, letter.partition, letter.offset, letter.timestamp).encode()
 
 
 async def waiting_letters(settings: Settings, topic: str | None, cause: str) -> AsyncIterator[list[Letter]]:
@@ -80,9 +35,9 @@ async def waiting_letters(settings: Settings, topic: str | None, cause: str) -> 
             if (
                 topic in (None, letter.topic)
                 and cause.lower() in letter.cause.lower()
-                and letter.note not in seen
+                and _note_of(letter) not in seen
             ):
-                seen.add(letter.note)
+                seen.add(_note_of(letter))
                 letters.append(letter)
         yield letters
 
@@ -110,7 +65,7 @@ async def replay(settings: Settings, topic: str | None, cause: str) -> tuple[int
                 if went:
                     ends.setdefault((name, partition), first)
                     await sender.deliver(
-                        notes.name, Messages([each.note for each in went], [b"1"] * len(went))
+                        notes.name, Messages([_note_of(each) for each in went], [b"1"] * len(went))
                     )
                 sent, left = sent + len(went), left + len(chosen) - len(went)
     return sent, left

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
 from aiokafka.structs import RecordMetadata
 
 from moodwire.errors import MoodwireError
@@ -161,4 +161,5 @@ def _pick(column: Sequence[T] | None, places: list[int], default: T) -> Iterable
 
 
 def _refused(topic: str, error: BaseException) -> MoodwireError:
-    return MoodwireError(f"Kafka did not take the messages for {topic}: {error}")
+    cause = "its ACLs must allow us Write" if isinstance(error, TopicAuthorizationFailedError) else error
+    return MoodwireError(f"Kafka did not take the messages for {topic}: {cause}")

@@ -67,7 +67,7 @@ async def partitions_of(settings: Settings, name: str) -> range:
         for topic in await admin.describe_topics():
             if topic["topic"] == name:
                 return range(len(topic["partitions"]))
-    raise MoodwireError(f"the Kafka topic {name} does not exist")
+    raise MoodwireError(f"the Kafka topic {name} does not exist, or is hidden by ACLs")
 
 
 async def _create(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic], partitions: int) -> None:

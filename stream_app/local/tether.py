@@ -1,30 +1,11 @@
 """Child processes and scratch folders that cannot outlive this process, even if it is killed."""
 
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-@contextmanager
-def until_interrupted() -> Iterator[None]:
-    """Leave the block quietly at Ctrl-C or SIGTERM. A second signal cannot cut the cleaning up short."""
-
-    def interrupt(*_: object) -> None:
-        for number in _STOPS:
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    for number in _STOPS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves it.
-            signal.signal(number, interrupt)
-    with suppress(KeyboardInterrupt):
-        yield
 
 
 @contextmanager

@@ -4,7 +4,7 @@ Kafka refuses the commits of a worker that has lost its partitions, but not its 
 frozen or cut off may so deliver the result of a post that its successor has since seen edited or deleted.
 
 Only a batch that was never committed can be late, and the successor does all of those again. So wherever
-such a result is the last of its key, and another worker's comes before it, that one is produced once more.
+such a result is the last of its key, the newest of the other workers' is produced once more.
 """
 
 import asyncio
@@ -108,8 +108,8 @@ class LastWords:
     def __init__(self, since: float, keys: Collection[bytes | None]) -> None:
         self._since, self._keys = since, keys
         self._doubted: dict[int, set[int]] = defaultdict(set)
-        self._last: dict[bytes | None, bytes | None] = {}
-        self._last_sure: dict[bytes | None, bytes | None] = {}
+        self._doubted_last: dict[bytes | None, bytes | None] = {}
+        self._newest: dict[bytes | None, tuple[float, bytes | None]] = {}
 
     @property
     def partitions(self) -> list[int]:
@@ -123,11 +123,16 @@ class LastWords:
         for partition, record, stamp in zip(
             fetched.partitions, fetched.records, fetched.timestamps, strict=True
         ):
-            if record.key in self._keys:
-                self._last[record.key] = record.value
-                # What is older than `since` was rightly overwritten.
-                if stamp > self._since and record.offset not in self._doubted[partition]:
-                    self._last_sure[record.key] = record.value
+            key = record.key
+            if key in self._keys and record.offset in self._doubted[partition]:
+                self._doubted_last[key] = record.value
+            elif key in self._keys:
+                self._doubted_last.pop(key, None)
+                # By its stamp, since it may be another worker's late one. What is older than `since` was
+                # rightly overwritten.
+                if stamp > self._since and stamp >= self._newest.get(key, (stamp,))[0]:
+                    self._newest[key] = stamp, record.value
 
     def overwritten(self) -> dict[bytes | None, bytes | None]:
-        return {key: value for key, value in self._last_sure.items() if self._last[key] != value}
+        newest = ((key, value) for key, (_, value) in self._newest.items() if key in self._doubted_last)
+        return {key: value for key, value in newest if value != self._doubted_last[key]}

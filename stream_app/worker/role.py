@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
 from stream_app.kafka.public import InputTopic, sources_of
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Sender
-from stream_app.kafka.topics import KafkaTopic, ensure_topics
+from stream_app.kafka.topics import KafkaTopic
 from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC, LINGER_MS
@@ -57,7 +57,7 @@ class Role:
         self._limits: dict[str, int] = {}
         self.sender = Sender(self.app.kafka_producer, self._limits)
         self._amends = Amends(settings, self._limits)
-        self._topics: list[KafkaTopic] = []
+        self.topics: list[KafkaTopic] = []
         self._sources: list[KafkaTopic] = []
         self._handlers: dict[str, list[Handler]] = {}
         self._dead_letters = self.uses(KafkaTopic(settings[DEAD_LETTERS_TOPIC]))
@@ -72,7 +72,7 @@ class Role:
 
     def uses(self, topic: KafkaTopic) -> KafkaTopic:
         """Have a Kafka topic created if it is missing. Any that the role sends to must be named here."""
-        self._topics.append(topic)
+        self.topics.append(topic)
         return topic
 
     def consume(self, source: KafkaTopic, handle: Handler) -> None:
@@ -176,10 +176,10 @@ class Role:
         """Whether it has long been neither working, nor idle, nor waiting for the brokers or for a table."""
         return time.monotonic() - self._sound_at > self.settings[STALL_SECONDS]
 
-    async def start(self) -> None:
-        """Return when the role has joined its group and is consuming."""
+    async def start(self, limits: Mapping[str, int]) -> None:
+        """Return when the role is consuming. Its `topics` exist, with those limits on a message."""
         self._sound_at = time.monotonic()
-        self._limits.update(await ensure_topics(self.settings, self._topics))
+        self._limits.update(limits)
         for prepare in self._preparations:
             await prepare()
         await self.app.start()

@@ -9,8 +9,9 @@ from contextlib import suppress
 
 from aiokafka.errors import KafkaError
 
-from stream_app.kafka.connection import connection_arguments, explain
+from stream_app.kafka.connection import connected, connection_arguments, explain, new_admin
 from stream_app.kafka.diagnosis import why_unusable
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 from stream_app.worker.http import serving
@@ -26,7 +27,8 @@ log = logging.getLogger("moodwire")
 
 async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Whatever else stops a role is raised, after the others have drained."""
-    connection_arguments(settings)  # A fault in these settings need not wait for the models.
+    async with connected(new_admin(settings), settings):
+        pass  # A wrong address or password need not wait for the models.
     roles = [build(settings) for build in builders]
     signalled = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -49,7 +51,8 @@ async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Se
 
 async def _serve(roles: Sequence[Role], address: str, settings: Settings, away: asyncio.Event) -> None:
     """Start the roles, and then keep `away` set for as long as no broker answers."""
-    await asyncio.gather(*(role.start() for role in roles))
+    limits = await ensure_topics(settings, [topic for role in roles for topic in role.topics])
+    await asyncio.gather(*(role.start(limits) for role in roles))
     # Models and modules live for ever, so the collector need not walk them again.
     gc.freeze()
     brokers, arguments = ",".join(settings[BOOTSTRAP_SERVERS]), connection_arguments(settings)
@@ -91,4 +94,4 @@ async def _drain(roles: Sequence[Role]) -> None:
     stopping = asyncio.gather(*(role.stop() for role in roles), return_exceptions=True)
     _, late = await asyncio.wait([stopping], timeout=_DRAIN_SECONDS)
     if late:
-        log.warning("Leaving before Kafka has answered. What was not committed will be read again.")
+        log.warning("Leaving with work in hand. What was not committed will be read again.")

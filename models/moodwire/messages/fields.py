@@ -19,6 +19,8 @@ Id = Name | int
 Time = Name | float
 Markup = Literal["text", "html", "markdown"]
 
+_encode = msgspec.json.Encoder(enc_hook=str).encode  # A library caller's text may be a subclass of str.
+
 
 class Record(msgspec.Struct, kw_only=True, gc=False):
     """An input as it was given. A subclass adds its fields, and checks them in `__post_init__`."""
@@ -42,7 +44,7 @@ def id_text(given: str | int) -> str:
 
 
 def hashed_id(identity: tuple[object, ...]) -> str:
-    return hashlib.blake2b(msgspec.json.encode(identity), digest_size=16).hexdigest()
+    return hashlib.blake2b(_encode(identity), digest_size=16).hexdigest()
 
 
 def unix_seconds(given: str | float) -> float:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -102,17 +103,48 @@ def from_python(record_type: type[R], given: Iterable[R | Mapping[str, Any]]) ->
     """Read a library caller's records or dictionaries. Where they have no times, the later one wins."""
     entries = []
     now = time.time()
-    for source, record in enumerate(given):
+    for source, record in enumerate(listed(given, "records", "frame.to_dict('records')")):
         try:
-            entries.append(settle(msgspec.convert(record, record_type), source, now + source * TICK))
+            entries.append(settle(_converted(record, record_type), source, now + source * TICK))
         except ValueError as error:
             raise BadRecordError(f"record {source}: {cause_of(error)}") from None
     return entries
 
 
+def listed(given: Iterable[T], what: str, from_a_frame: str) -> Iterable[T]:
+    """A dictionary or a DataFrame is iterable too, but would give its keys."""
+    if isinstance(given, str | Mapping) or hasattr(given, "columns") or not isinstance(given, Iterable):
+        raise BadRecordError(
+            f"expected {what} in a list or such as {from_a_frame}, got {type(given).__name__}"
+        )
+    return given
+
+
+def builtin(value: Any) -> Any:
+    """A value as NumPy or pandas holds it, as plain data. NaN is a missing one."""
+    if isinstance(value, float | datetime) and value != value:
+        return None
+    return (
+        value.isoformat()
+        if isinstance(value, datetime)
+        else value.tolist()
+        if hasattr(value, "tolist")
+        else value
+    )
+
+
+def _converted(given: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError:
+        if not isinstance(given, Mapping):
+            raise
+        return msgspec.convert({name: builtin(value) for name, value in given.items()}, kind)
+
+
 def checked_options(options_type: type[T], given: Mapping[str, Any]) -> T:
     try:
-        return msgspec.convert(given, options_type)
+        return _converted(given, options_type)
     except msgspec.ValidationError as error:
         raise UsageError(cause_of(error)) from None
 

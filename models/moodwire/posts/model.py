@@ -10,10 +10,10 @@ import msgspec
 
 from moodwire.cores import on_all_cores
 from moodwire.emotions.model import Heads
-from moodwire.errors import BadRecordError, MoodwireError
+from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import PostScore
-from moodwire.messages.reading import checked_options
+from moodwire.messages.reading import checked_options, listed
 from moodwire.posts.evaluation import Evaluation, evaluate
 from moodwire.posts.examples import Examples, Head, Labels
 from moodwire.posts.options import TrainingOptions
@@ -81,6 +81,8 @@ class PostModel:
         from moodwire.posts.training import train
 
         checked = checked_options(TrainingOptions, options)
+        if base is not None and not isinstance(base, cls):
+            raise UsageError("base must be a model, such as PostModel.starter()")
         examples, texts = Examples.of(labels), list(unlabelled)
         if not (len(examples) or (base and texts)):
             raise MoodwireError("there are no labels to train on")
@@ -116,7 +118,7 @@ class PostModel:
         """The score of one text, or a list with the score of each, just as the worker would give them."""
         if isinstance(texts, str) and len(texts) <= MAX_TEXT_LENGTH:
             return _decode_score(self._lines([texts])[0])
-        checked = [texts] if isinstance(texts, str) else list(texts)
+        checked = [texts] if isinstance(texts, str) else list(listed(texts, "texts", "frame['text']"))
         for place, text in enumerate(checked):
             if not isinstance(text, str):
                 raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")

@@ -30,6 +30,7 @@ class QAEvaluation(msgspec.Struct, frozen=True):
     answers: Levels | None
     sentences: Levels | None
     keywords: Scores | None
+    unread: int
 
 
 def levels(truth: Sequence[int], verdicts: Verdicts, readable: Bools) -> Levels | None:

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import UNSET
 
 from moodwire.cores import side_by_side
-from moodwire.errors import MoodwireError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.kernels import Bools, Doubles, Hashes
 from moodwire.messages.posts import STATUSES
 from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
@@ -87,6 +87,8 @@ class QAModel:
         With a `base`, adapt that model: whatever the labels do not speak of stays as it was.
         """
         checked = checked_options(TrainingOptions, options)
+        if base is not None and not isinstance(base, cls):
+            raise UsageError("base must be a model, such as QAModel.starter()")
         labelled = _labelled(labels)
         return cls.fit(labelled, checked, base, progress).remembering(labelled, *filter(None, [base]))
 
@@ -195,6 +197,7 @@ class QAModel:
             keyword_scores(
                 labelled, [found if ok else [] for found, ok in zip(words, readable, strict=True)]
             ),
+            int((~readable).sum()),
         )
 
     def judge(self, labels: Sequence[Labelled]) -> Judged:

@@ -1,6 +1,5 @@
 """Which posts and which neighbours made a user's verdict."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import msgspec
@@ -13,10 +12,8 @@ from moodwire.users import calibration
 from moodwire.users.community import Community
 from moodwire.users.events import FULL_SCORE, Kind, subjects_in
 from moodwire.users.graph import TYPES
+from moodwire.users.posts import Quotes
 from moodwire.users.propagation import messages_to
-
-Quotes = Mapping[tuple[int, float], tuple[str, str]]
-"""The ids and texts of posts, by the key and time of their rows. The table itself keeps neither."""
 
 
 class PostReason(msgspec.Struct, frozen=True):

@@ -11,7 +11,7 @@ from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import id_text
 from moodwire.messages.links import Link
-from moodwire.messages.reading import Reader, Stamper
+from moodwire.messages.reading import Reader, Stamper, builtin, listed
 from moodwire.messages.subjects import SubjectRule
 from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
 from moodwire.posts.model import PostModel
@@ -29,6 +29,8 @@ T = TypeVar("T")
 Records = Iterable[Mapping[str, Any]]
 
 _RESULTS_AT_A_TIME = 10_000
+
+_encode = msgspec.json.Encoder(enc_hook=builtin).encode
 
 
 class UserGraph:
@@ -156,8 +158,8 @@ class UserGraph:
 
     def _as_batch(self, records: Records) -> Batch:
         try:
-            values = list(map(msgspec.json.encode, records))
-        except (TypeError, ValueError) as error:
+            values = list(map(_encode, listed(records, "records", "frame.to_dict('records')")))
+        except (TypeError, UnicodeError, RecursionError) as error:
             raise BadRecordError(f"a record is not plain data: {error}") from None
         return self._stamp(values)
 

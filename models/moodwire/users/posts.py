@@ -10,7 +10,7 @@ from moodwire.posts.pipeline import ScoredPosts
 from moodwire.users.events import Events, post_events, post_keys
 
 Quotes = dict[tuple[int, float], tuple[str, str]]
-"""Posts' ids and texts, by their rows' keys and times."""
+"""Posts' ids and texts, by their rows' keys and times. The table itself keeps neither."""
 
 
 def scored_events(scored: ScoredPosts, overall: bool = True, edition: int = 0) -> Events:

@@ -1,6 +1,7 @@
 """The file options, through the commands that take them."""
 
 import csv
+import gzip
 import json
 
 import pytest
@@ -107,3 +108,39 @@ def test_json_in_another_encoding_is_refused_with_the_option_that_reads_it(cli, 
         False,
     )
     assert results(cli("score", posts, "--encoding", "cp1252"))[0]["sentiment"] == "positive"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl.gz"])
+def test_earlier_results_stay_until_a_run_has_new_ones(name, cli, tmp_path):
+    (posts := tmp_path / "posts.csv").write_text("text\ngood\n")
+    (out := tmp_path / name).write_text("earlier")
+    out.chmod(0o600)
+    assert cli("score", posts, "--text-column", "txet", "-o", out).returncode == 1
+    assert out.read_text() == "earlier"
+    assert cli("score", posts, "-o", out, "--model", "starter").returncode == 0
+    assert b"positive" in (gzip.decompress if name.endswith("gz") else bytes)(out.read_bytes())
+    assert (out.stat().st_mode & 0o777, len(list(tmp_path.iterdir()))) == (0o600, 2)
+
+
+@pytest.mark.parametrize("name", ['Any "more"? Tell us', 'Any "more"?\nTell us'])
+def test_a_column_whose_name_has_quotes_and_a_line_break_can_be_chosen(name, cli, tmp_path):
+    (posts := tmp_path / "survey.csv").write_text('Ref,"Any ""more""?\nTell us"\n1,I love it\n')
+    assert results(cli("score", posts, "--text-column", name))[0]["sentiment"] == "positive"
+
+
+def test_a_table_that_lacks_questions_or_authors_is_remarked_on(cli, tmp_path):
+    (table := tmp_path / "table.csv").write_text("Asked,answer,text\nDoes it leak?,No.,I love it\n")
+    assert "--question-column" in cli("qa", table).stderr
+    assert "--question-column" not in cli("qa", table, "--question-column", "asked").stderr
+    assert "--user-column" in cli("users", "--posts", table).stderr
+
+
+def test_suggestions_in_a_table_are_labels_once_they_are_filled_in(cli, tmp_path):
+    stdin = [{"id": 1, "text": "the lid is a bit odd"}, {"id": 2, "text": "well that was something"}]
+    table = tmp_path / "next.csv"
+    assert cli("suggest", "--count", 2, "-o", table, stdin=stdin).returncode == 0
+    rows = [row | {"sentiment": "neutral", "emotions": "awe"} for row in rows_of(table)]
+    with table.open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    done = cli("evaluate", "posts", table, "--json")
+    assert (results(done)[0]["sentiment"]["posts"], "no emotion named awe" in done.stderr) == (2, True)

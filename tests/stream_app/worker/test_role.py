@@ -186,3 +186,10 @@ def test_healthz_fails_when_consuming_has_stalled_but_not_when_it_is_idle(kafka,
     kafka.produce("posts", [b"any"])
     kafka.wait(lambda: worker.get("/healthz") == (503, "stalled: hang\n"))
     kafka.wait(lambda: worker.metrics().total("moodwire_role_stalled", role="hang"))
+
+
+def test_a_worker_that_may_not_create_kafka_topics_names_those_of_all_its_roles(kafka):
+    worker = kafka.worker("posts,users,qa,training", ready=False, create_topics=False)
+    assert worker.process.wait(120) == 1
+    for ending in ("posts", "links", "qa", "labels", "user-evidence", "user-sentiment", "training-buffer"):
+        assert kafka.name(ending) in worker.log
