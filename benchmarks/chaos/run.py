@@ -33,7 +33,7 @@ class Plan:
 
     faults: int = 100
     messages: int = 5_000_000
-    rate: int = 3000
+    rate: int = 5000
     users: int = 5000
     session_timeout_ms: int = 10_000
     retrain_interval: int = 120
