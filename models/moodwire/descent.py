@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.dense import dot
 from moodwire.kernels import Doubles, Longs, vector_kernel
 
 Vector = NDArray[Any]
@@ -81,13 +82,13 @@ def _direction(
     for at in range(len(direction)):
         direction[at] = -gradient[at]
     for past in newest_first:
-        parts[past] = _dot(moves[past], direction) / bends[past]
+        parts[past] = dot(moves[past], direction) / bends[past]
         _add(direction, real(-parts[past]), changes[past])
     for at in range(len(direction)):
         direction[at] *= real(scale) * spreads[at]
     for past in newest_first[::-1]:
-        _add(direction, real(parts[past] - _dot(changes[past], direction) / bends[past]), moves[past])
-    return direction, _dot(direction, gradient)
+        _add(direction, real(parts[past] - dot(changes[past], direction) / bends[past]), moves[past])
+    return direction, dot(direction, gradient)
 
 
 @vector_kernel
@@ -107,15 +108,6 @@ def _remember(
         bend += move[at] * change[at]
         steepness += change[at] * change[at] * spreads[at]
     return bend, steepness
-
-
-@vector_kernel
-def _dot(first: Vector, second: Vector) -> float:
-    """BLAS's would depend on its number of threads."""
-    total = 0.0
-    for at in range(len(first)):
-        total += first[at] * second[at]
-    return total
 
 
 @vector_kernel

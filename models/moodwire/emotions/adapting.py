@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moodwire.cores import side_by_side
+from moodwire.dense import times
 from moodwire.emotions import lbfgs
 from moodwire.emotions.features import Features
 from moodwire.emotions.model import Heads
@@ -93,7 +94,7 @@ def adapted(
         if column is not None:
             mixing[column, place] = 1
     logits = problem.design.times(base)
-    offset = logits @ mixing
+    offset = times(logits, mixing)
     # Labels that never use a class would unteach it, so they are taken as a choice among the others.
     used = np.asarray(problem.shares.any(axis=0))
     if some_unused := 1 < used.sum() < len(used):
@@ -102,7 +103,7 @@ def adapted(
     whole = replace(problem, design=design, spread=spread, offset=offset)
     precision = precision or _best_precision(whole, iterations, rng, step)
     change, mixed = np.split(_change(whole, precision, iterations, step), [len(base)])
-    weights: Floats = base @ (mixing + mixed) + change
+    weights: Floats = times(base, mixing + mixed) + change
     if some_unused:
         # What only these labels have, such as slang or a language, may count against that class too.
         spread = problem.spread._replace(values=problem.spread.values * novel[problem.spread.columns])

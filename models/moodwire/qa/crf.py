@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moodwire.dense import times
 from moodwire.kernels import Doubles, Floats, Hashes, Ints, kernel
 from moodwire.qa.bags import Observations
 from moodwire.qa.chain import Chains, Codes
@@ -33,7 +34,7 @@ class Shape:
         return np.asarray(np.einsum("w,wlps->lps", transition_weights, self.transitions))
 
     def chains(self, scores: Doubles, transitions: Doubles, links: Codes) -> Chains:
-        return Chains(scores @ self.emissions, transitions, links, self.marks)
+        return Chains(times(scores, self.emissions), transitions, links, self.marks)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moodwire.cores import on_all_cores
+from moodwire.dense import dot, times
 from moodwire.kernels import Bytes, Doubles, Hashes
 from moodwire.qa.bags import Bag, Observations, filled
 from moodwire.qa.chain import ANY, Chains, Posterior, Runs
@@ -97,7 +98,9 @@ class Objective:
         gradient[:split] += np.einsum(
             "wlps,lps->w", shape.transitions, free.transitions - labelled.transitions
         )
-        by_score = (free.states - labelled.states) @ shape.emissions.T * self._examples.weights[:, None]
+        by_score = (
+            times(free.states - labelled.states, shape.emissions.T.copy()) * self._examples.weights[:, None]
+        )
         gradient[split:] += self._by_feature(by_score).ravel()
         return cost, gradient
 
@@ -115,7 +118,7 @@ class Objective:
         free, labelled = chains.posterior(None, self._examples.weights), self._labelled(chains)
         offset = point - self.centre
         pull = self._precisions * offset
-        penalty = float(np.einsum("w,w", pull, offset)) / 2
+        penalty = dot(pull, offset) / 2
         return free.log_partition - labelled.log_partition + penalty, pull, free, labelled
 
     def _labelled(self, chains: Chains) -> Posterior:

@@ -12,6 +12,7 @@ from moodwire.kernels import Bools, Floats, Longs
 from moodwire.messages.users import BASES, OVERALL, VERDICTS, UserResult
 from moodwire.users.calibration import sides
 from moodwire.users.events import subjects_in
+from moodwire.users.evidence import Statements
 from moodwire.users.graph import Graph
 from moodwire.users.influence import Influence
 from moodwire.users.options import Options
@@ -73,8 +74,9 @@ class Community:
         rerun = []
         for name, subject in self.subjects.items():
             speakers, places = news if name in known else everything
-            statements = table.rows[places[np.isin(table.rows["target"][places], chosen[name])]]
-            if subject.evidence.update(speakers, statements, hashes) or reshaped:
+            about = np.zeros(len(hashes), np.bool_)
+            about[chosen[name]] = True
+            if subject.evidence.update(speakers, Statements(table.rows, places, about), hashes) or reshaped:
                 subject.update(self.graph, self.influence, changes.relinked, hashes)
                 rerun.append(name)
         return rerun

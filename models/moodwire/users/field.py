@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from moodwire.dense import dot
 from moodwire.kernels import Bools, Doubles, Floats
 from moodwire.measures import ratio
 from moodwire.users import calibration
@@ -77,7 +78,7 @@ class Field:
             self.weights = weights
             self.strength = (TIE_GROUPS @ (weights * np.abs(weights))).astype(np.float32)
             beliefs.pending[:] = np.inf
-        voice, exposure = influence.voice, influence.exposure @ (self.weights**2).astype(np.float32)
+        voice, exposure = influence.voice, influence.weighted(self.weights**2)
         scale = np.sqrt(_CONTRACTION * voice / (exposure + _SLACK * voice))
         field = np.arctanh(
             _OWN_SHARE * _balanced(opinions, np.minimum(np.sqrt(exposure * voice), _MOST_MASS))
@@ -98,14 +99,13 @@ class Field:
         mean_message = coverage * self.beliefs.heard / (self.beliefs.reach + 1e-20)
         # The size of a strong one, which is small where anchors are rare.
         squares = np.square(mean_message, dtype=np.float64)
-        strong = max(math.sqrt(ratio(squares @ squares, squares.sum())), 1e-9)
+        strong = max(math.sqrt(ratio(dot(squares, squares), squares.sum())), 1e-9)
 
         # A user's links are worth their mean weight, and what they carry is no surer than the anchors are.
-        exposure = influence.exposure
-        mean_weight = exposure @ np.abs(self.weights).astype(np.float32)
-        mean_weight /= exposure @ np.full(len(self.weights), USUAL_WEIGHTS[0], np.float32) + 1e-20
+        mean_weight = influence.weighted(np.abs(self.weights))
+        mean_weight /= influence.weighted(np.full(len(self.weights), USUAL_WEIGHTS[0])) + 1e-20
         anchors = opinions[evidence.sample]
-        worth = float(ratio(anchors @ anchors, np.abs(anchors).sum())) / math.asinh(_STRETCH)
+        worth = float(ratio(dot(anchors, anchors), np.abs(anchors).sum())) / math.asinh(_STRETCH)
         feature = worth * coverage * mean_weight * np.arcsinh(_STRETCH / strong * mean_message)
 
         posted = evidence.from_posts()[evidence.sample] * np.abs(evidence.label[evidence.sample])
@@ -121,7 +121,7 @@ class Field:
 def _balanced(opinions: Floats, mass: Floats) -> Floats:
     """Otherwise the side with more anchors floods a dense graph. The base rate is put back in calibration."""
     positive, negative = np.maximum(opinions, 0), np.minimum(opinions, 0)
-    for_it, against = float(positive @ mass), -float(negative @ mass)
+    for_it, against = dot(positive, mass), -dot(negative, mass)
     odds = (for_it + 1e-20) / (against + 1e-20)
     positive *= min(max(1 / odds, _LEAST_BALANCE), 1)
     negative *= min(max(odds, _LEAST_BALANCE), 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moodwire.kernels import Bools, Floats, kernel, vector_kernel
+from moodwire.kernels import Bools, Doubles, Floats, kernel, vector_kernel
 from moodwire.users.graph import GROUPS, OUTGOING, TIE_GROUPS, Adjacency
 from moodwire.users.index import grown
 
@@ -38,6 +38,21 @@ class Influence:
         louder = np.where(changed, voice - self.voice, 0)
         np.copyto(self.voice, voice, where=changed)
         _expose(graph, relinked, self.voice, louder, self.exposure)
+
+    def weighted(self, weights: Doubles) -> Floats:
+        """Each user's exposure, summed over the groups by these weights."""
+        return _weighted(self.exposure, weights.astype(np.float32))
+
+
+@vector_kernel
+def _weighted(exposure: Floats, weights: Floats) -> Floats:
+    sums = np.empty(len(exposure), np.float32)
+    for user in range(len(sums)):
+        total = np.float32(0)
+        for group in range(_GROUP_COUNT):
+            total += exposure[user, group] * weights[group]
+        sums[user] = total
+    return sums
 
 
 @vector_kernel
