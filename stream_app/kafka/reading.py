@@ -16,8 +16,8 @@ from stream_app.kafka.private.records import PIECE_RECORDS, Piece, Record
 from stream_app.kafka.topics import partitions_of
 from stream_app.settings import Settings
 
-# Enough to spread the cost of a Faust event and a produce request thin, and a few milliseconds of work.
-_BATCH_RECORDS = 3 * PIECE_RECORDS
+# Enough to spread the cost of a Faust event and a produce request thin, and about 40 ms of work.
+_BATCH_RECORDS = 6 * PIECE_RECORDS
 _BATCH_BYTES = 2 * 1024 * 1024
 
 

@@ -1,5 +1,6 @@
 """Posts, links, labels and deletions as rows of 32 bytes."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -122,7 +123,7 @@ def post_events(
         for entry, about in zip(entries, subjects, strict=True)
     ]
     scores = np.asarray(scores)
-    if None in users:
+    if not all(users):
         # A deletion, and an edit that is evidence for nothing, still take back the version before them.
         kept = [
             bool(user or entry.deleted or entry.version != entry.time)
@@ -133,11 +134,11 @@ def post_events(
         ]
         entries, users, scores = list(compress(entries, kept)), list(compress(users, kept)), scores[kept]
     rows = np.zeros(len(entries), ROW)
-    rows["key"], rows["time"] = (
-        post_keys([entry.id for entry in entries]),
-        [entry.version for entry in entries],
+    rows["key"] = post_keys([entry.id for entry in entries])
+    rows["time"] = array("d", [entry.version for entry in entries])
+    rows["digest"] = bytearray(
+        [len(entry.record.text or "") & 0xFF if entry.record else 0 for entry in entries]
     )
-    rows["digest"] = [len(entry.record.text or "") & 0xFF if entry.record else 0 for entry in entries]
     rows["kind"], rows["score"], rows["edition"] = Kind.POST, np.rint(scores * FULL_SCORE), edition
     events = _named(rows, [user or "" for user in users], subjects, _joined)
     silent = events.hashes[rows["source"]] == NOBODY

@@ -17,7 +17,8 @@ def scored_events(scored: ScoredPosts, overall: bool = True, edition: int = 0) -
     """`overall` makes every post evidence on that subject too. A newer model has a higher `edition`."""
     subjects = scored.evidence
     if overall:
-        subjects = [(*names, OVERALL) if names else (OVERALL,) for names in subjects]
+        alone = (OVERALL,)
+        subjects = [names + alone if names else alone for names in subjects]
     silent = [*scored.deletions, *scored.skipped]
     scores = np.concatenate([_leanings(scored), np.zeros(len(silent))])
     return post_events([*scored.posts, *silent], scores, [*subjects, *[()] * len(silent)], edition)
