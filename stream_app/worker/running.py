@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from aiokafka.errors import KafkaError
 
-from stream_app.kafka.connection import connected, connection_arguments, explain, new_admin
+from stream_app.kafka.connection import connection_arguments, explain
 from stream_app.kafka.diagnosis import why_unusable
 from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings
@@ -27,8 +27,7 @@ log = logging.getLogger("moodwire")
 
 async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Whatever else stops a role is raised, after the others have drained."""
-    async with connected(new_admin(settings), settings):
-        pass  # A wrong address or password need not wait for the models.
+    connection_arguments(settings)  # A fault in these settings need not wait for the models.
     roles = [build(settings) for build in builders]
     signalled = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
