@@ -26,12 +26,15 @@ _PATIENCE_SECONDS = 900
 
 @click.command(context_settings={"show_default": True})
 @click.option("--messages", default=2_500_000, help="The size of the backlog.")
-def main(messages: int) -> None:
+@click.option("--one-core", is_flag=True, help="Keep the workers on one core, however many they are.")
+def main(messages: int, one_core: bool) -> None:
     missed = False
     with local_broker(Settings()[DATA_DIR]) as broker:
         bench = Bench(broker.address)
         sent = asyncio.run(feed(bench.settings, Traffic(0, 20_000), 200_000, lambda sent: messages - sent))
         bench.loaded.update(sent)
+        if one_core:
+            psutil.Process().cpu_affinity([0])  # They inherit it.
         for figures in (scale_out(bench, broker), slow_broker(bench, broker)):
             for figure in figures:
                 print(figure, flush=True)

@@ -40,6 +40,10 @@ def users(links: str, labels: str) -> Callable[[], object]:
 if __name__ == "__main__":
     work = globals()[sys.argv[1]](*sys.argv[2:])
     gc.freeze()
-    start = time.process_time()
-    work()
-    print(time.process_time() - start)
+    runs: list[float] = []
+    # The best of a few, as ours is, and the first reads the model from disk.
+    while len(runs) < 2 or (sum(runs) < 0.5 and len(runs) < 20):
+        start = time.process_time()
+        work()
+        runs.append(time.process_time() - start)
+    print(min(runs))
