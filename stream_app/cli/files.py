@@ -117,10 +117,11 @@ class Inputs:
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:
         """Report bad records, and remember that there were some."""
         for source, cause in refusals:
-            self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {for_files(cause)}")
+            shown = for_files(cause)
+            self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {shown}")
             # Where other records are fine, the fault is in this one and not in how the file is read.
             if len(refusals) == len(batch.values) or cause.startswith("a time"):
-                for start in [start for start in self._hints if for_files(cause).startswith(start)]:
+                for start in [start for start in self._hints if shown.startswith(start)]:
                     say(self._hints.pop(start))
 
     def entries(self, record_type: type[R]) -> list[Entry[R]]:

@@ -35,9 +35,9 @@ async def waiting_letters(settings: Settings, topic: str | None, cause: str) -> 
             if (
                 topic in (None, letter.topic)
                 and cause.lower() in letter.cause.lower()
-                and _note_of(letter) not in seen
+                and (note := _note_of(letter)) not in seen
             ):
-                seen.add(_note_of(letter))
+                seen.add(note)
                 letters.append(letter)
         yield letters
 

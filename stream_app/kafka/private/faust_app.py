@@ -224,7 +224,8 @@ class BatchConsumer(driver.Consumer):
 
     async def _commit_offsets(self, offsets: Mapping[TP, int], start_new_transaction: bool = True) -> bool:
         ledger, asked_at = self._thread.ledger, time.time()
-        offsets = {source: at for source, at in offsets.items() if ledger.to_commit().get(source, -1) >= at}
+        safe = ledger.to_commit()
+        offsets = {source: at for source, at in offsets.items() if safe.get(source, -1) >= at}
         if done := await super()._commit_offsets(offsets, start_new_transaction):
             ledger.confirm(offsets, asked_at)
         return done
