@@ -16,8 +16,8 @@ from stream_app.settings import load_settings
 
 async def build_roles(environment: dict[str, str]) -> None:
     """A role rehearses its own work when it is built, and connects to nothing until it is started."""
-    for name in ROLES:
-        role = importlib.import_module(f"stream_app.roles.{name}").build(load_settings({}, environment))
+    for module in ROLES.values():
+        role = importlib.import_module(module).build(load_settings({}, environment))
         await role.app.kafka_producer.stop()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from moodwire.kernels import Floats
+from moodwire.numerics.kernels import Floats
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import KIND, PostModel
 from moodwire.storage import STARTERS

@@ -8,14 +8,14 @@ import orjson
 
 from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.tweets import distinct_texts
+from moodwire.ingest.definition import Source
+from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Pipeline
 from moodwire.messages.fields import MAX_MESSAGE_BYTES, MAX_TEXT_LENGTH
 from moodwire.posts.model import PostModel
 from moodwire.posts.pipeline import PostPipeline
 from moodwire.qa.model import QAModel
 from moodwire.qa.pipeline import QAPipeline
-from moodwire.sources.definition import Source
-from moodwire.sources.translator import Translator
 
 _ROUNDS, _TWEET = 5, 140
 

@@ -14,17 +14,17 @@ import orjson
 from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.formats.shapes import SHAPES, Said
 from benchmarks.tweets import distinct_texts
+from moodwire.ingest.definition import Kind, Source
+from moodwire.ingest.reading import Reader
+from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
-from moodwire.messages.reading import Reader
 from moodwire.posts.model import PostModel
 from moodwire.posts.pipeline import PostPipeline
 from moodwire.qa.model import QAModel
 from moodwire.qa.pipeline import QAPipeline
-from moodwire.sources.definition import Kind, Source
-from moodwire.sources.translator import Translator
-from moodwire.users.events import link_events
-from moodwire.users.posts import scored_events
+from moodwire.users.table.events import link_events
+from moodwire.users.table.posts import scored_events
 
 Step = Callable[[Batch], int]
 """A role's work on a batch, which gives the number of records that it used."""

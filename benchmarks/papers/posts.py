@@ -8,13 +8,13 @@ import numpy as np
 from benchmarks.figures import dataset
 from benchmarks.pages import table
 from benchmarks.papers.claims import claims
-from moodwire.emotions.model import softmax
-from moodwire.kernels import Floats
-from moodwire.measures import ratio
+from moodwire.numerics.kernels import Floats
+from moodwire.numerics.measures import ratio
+from moodwire.numerics.sparse import Sparse
 from moodwire.posts.evaluation import HeadEvaluation, evaluate
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
-from moodwire.sparse import Sparse
+from moodwire.posts.tme.model import softmax
 from moodwire.text.tokens import tokenize
 
 TOPICS, ITERATIONS = (25, 50, 100, 200, 300), (50, 100, 300)

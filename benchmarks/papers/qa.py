@@ -8,8 +8,8 @@ from benchmarks.pages import table
 from benchmarks.papers.claims import claims
 from benchmarks.qa.quality import TARGETS, items, levels_of
 from benchmarks.qa.rivals import RIVALS, Items, Rival
-from moodwire.measures import Classification, classification
 from moodwire.messages.qa import LEANINGS
+from moodwire.numerics.measures import Classification, classification
 from moodwire.qa.evaluation import Levels
 from moodwire.qa.model import QAModel
 

@@ -9,8 +9,8 @@ from benchmarks.pages import table
 from benchmarks.papers.claims import claims
 from benchmarks.users.quality import SEEDS, dealt, graph
 from moodwire.users.evaluation import Evaluation, Measured
+from moodwire.users.inference.options import Estimator, Options
 from moodwire.users.model import UserGraph
-from moodwire.users.options import Estimator, Options
 
 GRAPHS = ("timme", 0.02), ("timme", 0.1), ("4forums-evolution", 0.3), ("4forums-guns", 0.3)
 # About the standard error of a difference in the mean over these graphs and draws.

@@ -10,8 +10,8 @@ import orjson
 
 from benchmarks.figures import DATA, Figure, dataset
 from benchmarks.qa.rivals import Items
-from moodwire.measures import Classification, classification
 from moodwire.messages.qa import LEANINGS, QALabel, QAResult
+from moodwire.numerics.measures import Classification, classification
 from moodwire.qa.chain import ANY
 from moodwire.qa.evaluation import Levels, QAEvaluation
 from moodwire.qa.model import QAModel

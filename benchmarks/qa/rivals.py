@@ -11,12 +11,12 @@ import pycrfsuite  # type: ignore[import-untyped]
 from scipy import sparse
 from sklearn.svm import LinearSVC  # type: ignore[import-untyped]
 
-from moodwire.kernels import Bools, Hashes, Longs
+from moodwire.numerics.hash_table import Table
+from moodwire.numerics.kernels import Bools, Hashes, Longs
 from moodwire.qa.bags import filled
 from moodwire.qa.chain import ANY, START
 from moodwire.qa.objective import Examples
 from moodwire.qa.two_level import NEUTRAL
-from moodwire.text.table import Table
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from moodwire.messages.posts import SENTIMENTS
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.suggesting import suggest
-from moodwire.training.posts import Retraining
-from moodwire.training.reports import Report
+from moodwire.retraining.posts import Retraining
+from moodwire.retraining.reports import Report
 
 Label = dict[str, Any]
 

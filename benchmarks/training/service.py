@@ -14,17 +14,17 @@ from benchmarks.figures import Figure, dataset
 from benchmarks.training.quality import drawn, signed
 from benchmarks.tweets import distinct_posts, distinct_texts
 from benchmarks.worker.harness import Bench, new_bench
+from moodwire.ingest.reading import Reader, from_python
 from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import Reader, from_python
+from moodwire.retraining.rows import label_rows, sample_rows
 from moodwire.storage import STARTERS
-from moodwire.training.rows import label_rows, sample_rows
 from stream_app.local.worker import Worker
+from stream_app.model_store.catalogue import Catalogue, Decision
+from stream_app.model_store.store import connect_store
+from stream_app.roles.retraining.child import Product, Task, train_in_child
 from stream_app.settings.definition import PREFIX
-from stream_app.training.catalogue import Catalogue, Decision
-from stream_app.training.child import Product, Task, train_in_child
-from stream_app.training.store import connect_store
 
 LABELS, SAMPLE = 100_000, 20_000
 RATE, WARM_SECONDS, CALM_SECONDS, MEASURED_SECONDS = 10_000, 3, 12, 45

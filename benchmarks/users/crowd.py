@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from moodwire.kernels import Doubles, Longs
 from moodwire.messages.links import LINK_TYPES
-from moodwire.users.events import FULL_SCORE, ROW, Events, Kind, subjects_in
-from moodwire.users.names import hashes_of
+from moodwire.numerics.kernels import Doubles, Longs
+from moodwire.users.table.events import FULL_SCORE, ROW, Events, Kind, subjects_in
+from moodwire.users.table.names import hashes_of
 
 _TYPE_SHARES = [0.5, 0.15, 0.2, 0.08, 0.07]
 _SAME_SIDE = np.array([0.7, 0.8, 0.7, 0.1, 0.3])  # how often a type's target is picked from the source's side

@@ -10,12 +10,12 @@ import numpy as np
 from benchmarks.figures import Figure, cpu_seconds, dataset
 from benchmarks.peers import peer_command
 from benchmarks.users.crowd import Crowd
-from moodwire.users.community import Community
+from moodwire.users.inference.community import Community
+from moodwire.users.inference.options import Options
+from moodwire.users.inference.propagation import Beliefs, Run, propagate
 from moodwire.users.model import UserGraph
-from moodwire.users.options import Options
-from moodwire.users.propagation import Beliefs, Run, propagate
-from moodwire.users.rehearsal import rehearse
-from moodwire.users.table import LinkTable
+from moodwire.users.table.link_table import LinkTable
+from moodwire.users.warm_up import warm_up
 
 PGMAX = ("pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2")
 RERUNS = 20
@@ -94,7 +94,7 @@ def reruns(posts: int, labels: int) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    rehearse(Options())
+    warm_up(Options())
     yield from against_pgmax("timme", politicians())
     for size in (5_000, 50_000, 250_000):
         crowd = community_of(Crowd(size), posts=size // 2, labels=size // 200)

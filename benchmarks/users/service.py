@@ -15,7 +15,7 @@ from benchmarks.tweets import distinct_posts
 from benchmarks.users.crowd import Crowd, as_messages
 from benchmarks.worker import quix
 from benchmarks.worker.harness import Bench, new_bench
-from moodwire.kernels import Doubles
+from moodwire.numerics.kernels import Doubles
 from stream_app.kafka.connection import connected, new_producer
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.sending import Messages, Sender

@@ -13,7 +13,7 @@ import psutil
 from aiokafka import TopicPartition
 
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Doubles
+from moodwire.numerics.kernels import Doubles
 from stream_app.kafka.connection import connected, new_consumer, new_producer
 from stream_app.kafka.reading import ends_of, reader, take
 from stream_app.kafka.sending import Messages, Sender

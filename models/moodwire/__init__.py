@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, overload
 
-from moodwire.cores import use_cores
 from moodwire.errors import MoodwireError
+from moodwire.numerics.cores import use_cores
 
 if TYPE_CHECKING:
     from moodwire.messages.posts import PostScore

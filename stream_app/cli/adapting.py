@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import click
 
+from moodwire.retraining.comparison import Labelled, M, compare
 from moodwire.text.fingerprints import trained_on
-from moodwire.training.comparison import Labelled, M, compare
 from stream_app.cli.options import folder_option
 from stream_app.cli.terminal import print_json, print_table, progress_bars, say
 

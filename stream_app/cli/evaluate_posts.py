@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.messages.kept import Keeper
+from moodwire.ingest.kept import FieldCopier
+from moodwire.ingest.reading import Entry
 from moodwire.messages.labels import PostLabel
-from moodwire.messages.reading import Entry
 from moodwire.posts.evaluation import Evaluation, HeadEvaluation, evaluate
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
-from moodwire.training.posts import LabelledPosts
+from moodwire.retraining.posts import LabelledPosts
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option
@@ -102,7 +102,7 @@ def _print_evaluation(
 def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[str, str]]:
     """The labels, and each id's value of the field."""
     labels, group_of = [], {}
-    keep = Keeper([by] if by else [])
+    keep = FieldCopier([by] if by else [])
     for batch, entries in inputs.read(PostLabel):
         labels += entries
         for entry in entries if by else []:

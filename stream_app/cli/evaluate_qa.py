@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 from msgspec.structs import astuple
 
+from moodwire.ingest.reading import latest
 from moodwire.messages.qa import QALabel
-from moodwire.messages.reading import latest
 from moodwire.qa.evaluation import Levels, QAEvaluation
 from moodwire.qa.model import QAModel
 from moodwire.qa.training import Labelled
-from moodwire.training.qa import LabelledPairs
+from moodwire.retraining.qa import LabelledPairs
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import json_option, model_option

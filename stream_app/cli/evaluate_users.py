@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from moodwire.users.evaluation import Evaluation, Measured
-from moodwire.users.table import LinkTable
+from moodwire.users.table.link_table import LinkTable
 from stream_app.cli.options import model_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
 from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options

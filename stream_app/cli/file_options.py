@@ -9,8 +9,8 @@ import click
 from msgspec.structs import replace
 
 from moodwire.errors import UsageError
-from moodwire.sources.definition import KINDS, PRESETS, Kind, Source
-from moodwire.sources.mapping import check_names, field_names
+from moodwire.ingest.definition import KINDS, PRESETS, Kind, Source
+from moodwire.ingest.mapping import check_names, field_names
 from stream_app.cli.options import Command
 from stream_app.files.types import FileType
 from stream_app.settings import load_settings

@@ -11,12 +11,12 @@ from typing import TypeVar
 import click
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.ingest.definition import LINKING_FIELDS, Kind, Source
+from moodwire.ingest.reading import Entry, Reader, Stamper
+from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Record
-from moodwire.messages.reading import Entry, Reader, Stamper
 from moodwire.progress import Progress, silent
-from moodwire.sources.definition import LINKING_FIELDS, Kind, Source
-from moodwire.sources.translator import Translator
 from stream_app.cli.file_options import FileOptions, reading_options
 from stream_app.cli.options import Command
 from stream_app.cli.processes import in_order

@@ -15,12 +15,12 @@ from moodwire.storage import Stored
 from stream_app.cli.adapting import report_typos
 from stream_app.cli.options import json_option, out_option
 from stream_app.cli.terminal import announce_compiling, print_json, print_table, say
+from stream_app.model_store.catalogue import DEFAULT, Catalogue, Decision, ModelHistory, Version
+from stream_app.model_store.kinds import KINDS, Kind, default_folder, packed, unpacked, usable
+from stream_app.model_store.store import ModelStore, connect_store
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.training import MODELS_KEPT, RETRAIN_TIMEOUT
-from stream_app.training.catalogue import DEFAULT, Catalogue, Decision, Shelf, Version
-from stream_app.training.kinds import KINDS, Kind, default_folder, packed, unpacked, usable
-from stream_app.training.store import ModelStore, connect_store
 
 _DECISIONS_SHOWN = 5
 _SECONDS_FOR_A_TRAINER = 60
@@ -115,7 +115,7 @@ async def publish(store: ModelStore, settings: Settings, folder: Path) -> None:
     stored = usable(Stored.load(folder)).stored
     parcel = await store.send(packed(stored))
 
-    def add(catalogue: Catalogue) -> Shelf:
+    def add(catalogue: Catalogue) -> ModelHistory:
         version = Version(stored.version, "published", time.time(), stored.version, parcel)
         catalogue.add(stored.kind, version, settings[MODELS_KEPT])
         return catalogue.shelf(stored.kind)
@@ -152,7 +152,7 @@ async def unpin(store: ModelStore, settings: Settings, kind: Kind | None) -> Non
     catalogue = await store.read()
     pinned = [each for each in ([kind] if kind else KINDS) if catalogue.shelf(each).pinned]
     for each in pinned:
-        await _apply(store, each, Shelf.unpin)
+        await _apply(store, each, ModelHistory.unpin)
     if not pinned:
         say("Nothing is pinned.")
 
@@ -160,10 +160,10 @@ async def unpin(store: ModelStore, settings: Settings, kind: Kind | None) -> Non
 @_subcommand("rollback", click.argument("kind", type=click.Choice(KINDS), default="posts"))
 async def rollback(store: ModelStore, settings: Settings, kind: Kind) -> None:
     """Go back to the version before the one that serves, and pin it. By default, of the posts model."""
-    await _apply(store, kind, Shelf.roll_back)
+    await _apply(store, kind, ModelHistory.roll_back)
 
 
-async def _apply(store: ModelStore, kind: Kind, edit: Callable[[Shelf], None]) -> None:
+async def _apply(store: ModelStore, kind: Kind, edit: Callable[[ModelHistory], None]) -> None:
     await store.change(lambda catalogue: edit(catalogue.shelf(kind)))
     shelf = (await store.read()).shelf(kind)
     name = f"their own {kind} model" if shelf.serving == DEFAULT else shelf.serving
@@ -196,7 +196,7 @@ async def _decision(store: ModelStore, settings: Settings, kind: Kind, request: 
     return next(each for each in catalogue.shelf(kind).decisions if each.request >= request)
 
 
-def _described(shelf: Shelf, default: str) -> dict[str, object]:
+def _described(shelf: ModelHistory, default: str) -> dict[str, object]:
     fields = "origin", "time", "base", "replaced", "rolled_back"
     return {
         "serving": default if shelf.serving == DEFAULT else shelf.serving,
@@ -210,7 +210,7 @@ def _described(shelf: Shelf, default: str) -> dict[str, object]:
     }
 
 
-def _state(shelf: Shelf, name: str) -> str:
+def _state(shelf: ModelHistory, name: str) -> str:
     if name == shelf.serving:
         return "serving, pinned" if shelf.pinned else "serving"
     if (version := shelf.find(name)) and version.rolled_back:

@@ -14,8 +14,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import closing, contextmanager
 from typing import Any, Generic, TypeVar
 
-from moodwire.cores import core_count, use_cores
 from moodwire.errors import MoodwireError
+from moodwire.numerics.cores import core_count, use_cores
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
+from moodwire.ingest.definition import Kind
 from moodwire.messages.batch import Pipeline, Refusal
-from moodwire.sources.definition import Kind
 from stream_app.cli.files import FileBatch, Inputs, for_files
 from stream_app.cli.output import opened_output
 from stream_app.cli.terminal import announce_compiling, progress_bars, say

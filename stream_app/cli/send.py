@@ -9,11 +9,11 @@ from functools import partial
 
 import click
 
+from moodwire.ingest.definition import Kind
+from moodwire.ingest.kept import FieldCopier
+from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Refusal, Translation
 from moodwire.messages.fields import Record
-from moodwire.messages.kept import Keeper
-from moodwire.messages.reading import Reader
-from moodwire.sources.definition import Kind
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.terminal import progress_bars, say
 from stream_app.kafka.connection import connected, new_producer
@@ -61,7 +61,7 @@ async def send(
     topic = input_topic(settings, kind)
     record_type = pkgutil.resolve_name(RECORD_TYPES[kind])
     read: Reader[Record] = Reader(record_type)
-    keep = Keeper([name for name in settings[KEEP] if name not in record_type.__struct_fields__])
+    keep = FieldCopier([name for name in settings[KEEP] if name not in record_type.__struct_fields__])
     # A worker with the same settings would otherwise translate them once more.
     translated = inputs.options.source_for(of or kind).translates(kind)
     limits = await ensure_topics(settings, [topic])
@@ -87,7 +87,7 @@ async def send(
     return count
 
 
-def _with_kept(value: bytes, keep: Keeper) -> bytes:
+def _with_kept(value: bytes, keep: FieldCopier) -> bytes:
     """A translation takes along the fields to keep, since the worker will not see its original."""
     kept = bytes(keep(value)) if type(value) is Translation else b"{}"
     return value.strip() if kept == b"{}" else b"%b,%b" % (value[:-1], kept[1:])

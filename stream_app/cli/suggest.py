@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from moodwire.ingest.reading import latest
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import latest
 from moodwire.posts.suggesting import suggest
 from stream_app.cli.files import Inputs, files_argument
 from stream_app.cli.options import model_option

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from moodwire.ingest.reading import latest
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import latest
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.options import TrainingOptions

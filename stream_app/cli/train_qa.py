@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from moodwire.ingest.reading import latest
 from moodwire.messages.qa import QALabel
-from moodwire.messages.reading import latest
 from moodwire.qa.model import QAModel
 from moodwire.qa.options import TrainingOptions
 from stream_app.cli.adapting import base_option

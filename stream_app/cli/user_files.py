@@ -8,17 +8,17 @@ from typing import Any
 import click
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.ingest.definition import Kind
+from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.links import Link
-from moodwire.messages.reading import Reader
 from moodwire.messages.users import read_user_labels
 from moodwire.progress import Progress
-from moodwire.sources.definition import Kind
-from moodwire.users.events import Events, label_events, link_events
+from moodwire.users.inference.options import Options
 from moodwire.users.model import UserGraph
-from moodwire.users.options import Options
-from moodwire.users.posts import Quotes, quotes_in, scored_events
-from moodwire.users.table import LinkTable
+from moodwire.users.table.events import Events, label_events, link_events
+from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 from stream_app.cli.file_options import reading_options
 from stream_app.cli.files import Inputs
 from stream_app.cli.options import Command

@@ -9,7 +9,7 @@ import msgspec
 
 from moodwire.errors import UsageError
 from moodwire.messages.users import VERDICTS, UserResult, select
-from moodwire.users.explanation import Explanation
+from moodwire.users.inference.explanation import Explanation
 from moodwire.users.model import UserGraph
 from stream_app.cli.options import model_option
 from stream_app.cli.output import opened_output, output_option

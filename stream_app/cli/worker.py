@@ -31,7 +31,7 @@ def command(only: str, settings: Settings) -> None:
     for name in names:
         if name not in ROLES:
             raise UsageError(f"--only: {name!r} is not a role. {nearest(name, ROLES)}")
-    serve([importlib.import_module(f"stream_app.roles.{name}").build for name in names], settings)
+    serve([importlib.import_module(ROLES[name]).build for name in names], settings)
 
 
 def serve(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> NoReturn:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from moodwire.kernels import Bytes, Longs, kernel
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
+from moodwire.numerics.kernels import Bytes, Longs, kernel
 from stream_app.files.chunk import Chunk, UnreadableFileError
 
 # The places in the scanner's state, which lasts from block to block.

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.sources.definition import Kind
+from moodwire.ingest.definition import Kind
 
 Convert = Callable[[str], Any]
 

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import BadRecordError
+from moodwire.ingest.definition import LINKING_FIELDS, Kind
+from moodwire.ingest.events import EVENTS
 from moodwire.messages.batch import Refused
-from moodwire.sources.definition import LINKING_FIELDS, Kind
-from moodwire.sources.events import EVENTS
 from stream_app.files.cells import Convert, converter
 from stream_app.files.chunk import WRONG_ENCODING, UnreadableFileError
 from stream_app.files.header import plain_name

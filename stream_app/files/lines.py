@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from moodwire.ingest.reading import TOO_LARGE
 from moodwire.messages.batch import Refused
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
-from moodwire.messages.reading import TOO_LARGE
 from stream_app.files.chunk import WRONG_ENCODING, Chunk
 from stream_app.files.opening import lines_of
 

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from moodwire.messages.framing import unwrapped
+from moodwire.ingest.framing import unwrapped
 from stream_app.files.chunk import Chunk
 
 Row = dict[str, Any]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from moodwire.ingest.reading import TOO_LARGE
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
-from moodwire.messages.reading import TOO_LARGE
 from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
 from stream_app.files.columns import Columns, Layout
 from stream_app.files.header import TITLE_ROWS, Header, find_header, likely_header

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from moodwire.kernels import Bytes, Longs, kernel
+from moodwire.numerics.kernels import Bytes, Longs, kernel
 
 _SEED = 0x9747B28C
 _MIX = 0x5BD1E995

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from moodwire.errors import UsageError
-from moodwire.sources.definition import KINDS, Kind, Source
+from moodwire.ingest.definition import KINDS, Kind, Source
 from stream_app.kafka.topics import KafkaTopic
 from stream_app.settings import Settings, kafka
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES

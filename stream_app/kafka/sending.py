@@ -15,7 +15,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFai
 from aiokafka.structs import RecordMetadata
 
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Longs
+from moodwire.numerics.kernels import Longs
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.partitioning import lengths_of, partitions_for
 from stream_app.kafka.private.records import Headers, fill

@@ -7,8 +7,8 @@ stamped a millisecond after it.
 
 from collections.abc import Hashable, Iterable
 
+from moodwire.ingest.reading import Entry
 from moodwire.messages.fields import Record
-from moodwire.messages.reading import Entry
 
 
 def stamps(entries: Iterable[Entry[Record]], start: int) -> list[int]:

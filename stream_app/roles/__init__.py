@@ -1,3 +1,8 @@
-"""What a worker can do. Each role is the module of its name, whose `build(settings)` gives a Role."""
+"""What a worker can do. Each role has a module whose `build(settings)` gives a Role."""
 
-ROLES = ("posts", "users", "qa", "training")
+ROLES = {
+    "posts": "stream_app.roles.posts.role",
+    "users": "stream_app.roles.users.role",
+    "qa": "stream_app.roles.qa",
+    "training": "stream_app.roles.retraining.role",
+}

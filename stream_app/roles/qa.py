@@ -7,11 +7,11 @@ import prometheus_client as prometheus
 from moodwire.messages.batch import Batch
 from moodwire.qa.pipeline import LabelledPairs
 from stream_app.kafka.public import input_topic, result_topic
+from stream_app.model_store.swapping import follow_store
 from stream_app.pipelines.qa import qa_pipeline
+from stream_app.roles.retraining.intake import pair_followers
 from stream_app.settings import Settings
 from stream_app.settings.qa import QA_GROUP
-from stream_app.training.intake import pair_followers
-from stream_app.training.swapping import follow_store
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Follower, Role
 

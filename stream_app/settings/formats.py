@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from moodwire.ingest.definition import Fields, Format, Source
 from moodwire.messages.fields import Name
-from moodwire.sources.definition import Fields, Format, Source
 from stream_app.settings.definition import Setting, prefixed
 
 FORMAT: Setting[Format] = Setting(

@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from moodwire.cores import use_cores
 from moodwire.errors import UsageError
+from moodwire.numerics.cores import use_cores
 from stream_app.settings.cores import CORES
 from stream_app.settings.definition import Secret, Setting, Settings, nearest
 

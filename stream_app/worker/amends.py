@@ -17,7 +17,7 @@ from faust.types import TP
 
 from moodwire.errors import MoodwireError
 from stream_app.kafka.connection import connected, new_producer
-from stream_app.kafka.ledger import Ledger
+from stream_app.kafka.offsets import OffsetTracker
 from stream_app.kafka.private.faust_app import Job
 from stream_app.kafka.reading import Fetched, Span, offsets_at, reader, to_end
 from stream_app.kafka.sending import Messages, Sender, Sent
@@ -40,7 +40,7 @@ class Amends:
 
     def __init__(self, settings: Settings, limits: Mapping[str, int]) -> None:
         self._settings, self._limits = settings, limits
-        self._uncommitted: dict[Ledger[TP], list[_Uncommitted]] = defaultdict(list)
+        self._uncommitted: dict[OffsetTracker[TP], list[_Uncommitted]] = defaultdict(list)
         self._making: set[asyncio.Task[None]] = set()
 
     def note(self, job: Job, work: asyncio.Task[None], published: Sequence[Sent]) -> None:

@@ -9,12 +9,12 @@ from itertools import groupby
 import msgspec
 from prometheus_client import Counter, Gauge
 
+from moodwire.ingest.definition import PRESETS, Kind, Source
+from moodwire.ingest.framing import unwrapped
+from moodwire.ingest.joins import Join
+from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.framing import unwrapped
-from moodwire.sources.definition import PRESETS, Kind, Source
-from moodwire.sources.joins import Join
-from moodwire.sources.translator import Translator
-from stream_app.kafka.catching_up import Lookout
+from stream_app.kafka.join_backfill import JoinBackfill
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.public import NATIVE_HEADER
 from stream_app.kafka.reading import Fetched
@@ -58,7 +58,7 @@ class Feed:
         self._skipped = SKIPPED.labels(*self._labels)
         self._quiet_until = 0.0
         self.lookout = (
-            Lookout(settings, source.topic, join.window, self._overhear) if source.joins(kind) else None
+            JoinBackfill(settings, source.topic, join.window, self._overhear) if source.joins(kind) else None
         )
 
     async def __call__(self, fetched: Fetched, outbox: Outbox) -> None:

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from moodwire.kernels import Longs
+from moodwire.numerics.kernels import Longs
 
 # They would double the series of each counter, and Prometheus has no use for them.
 disable_created_metrics()  # type: ignore[no-untyped-call]

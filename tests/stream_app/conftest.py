@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import time
 import uuid
 from contextlib import ExitStack, suppress
@@ -31,8 +32,13 @@ def docker_answers():
 
 @pytest.fixture(scope="session")
 def broker():
-    """The address of a broker: testcontainers' where Docker answers, and else one run from Kafka's jars."""
-    if docker_answers():
+    """The address of a broker: testcontainers' where Docker answers, and else one run from Kafka's jars.
+
+    `TEST_BROKER` names one that `moodwire broker` already runs, which saves starting one for each run.
+    """
+    if address := os.environ.get("TEST_BROKER"):
+        yield address
+    elif docker_answers():
         from testcontainers.community.kafka import KafkaContainer
 
         container = KafkaContainer().with_kraft()

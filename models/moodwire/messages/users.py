@@ -8,11 +8,11 @@ from typing import Literal
 import msgspec
 
 from moodwire.errors import BadRecordError
+from moodwire.ingest.framing import unwrapped
+from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Name, Record
-from moodwire.messages.framing import unwrapped
 from moodwire.messages.links import required_name
-from moodwire.messages.reading import Entry, Reader
 
 OVERALL = "overall"
 

@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from moodwire.cores import on_all_cores
-from moodwire.emotions import adapting, lbfgs, prior
-from moodwire.emotions.features import Features, Reading
-from moodwire.emotions.model import Heads
 from moodwire.errors import UsageError
-from moodwire.kernels import Bools, Floats
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.hash_table import MISSING, Table
+from moodwire.numerics.kernels import Bools, Floats
+from moodwire.numerics.sparse import Sparse
 from moodwire.posts.examples import HEADS, Examples, Head, Votes
 from moodwire.posts.model import FORMAT, KIND, PostModel
 from moodwire.posts.options import TrainingOptions, min_count
 from moodwire.posts.reader import TextReader
+from moodwire.posts.tme import adapting, lbfgs, prior
+from moodwire.posts.tme.features import Features, Reading
+from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress
-from moodwire.sparse import Sparse
 from moodwire.storage import Stored
 from moodwire.text.fingerprints import remembering
 from moodwire.text.language import OK
-from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import rows_with_hashtags

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from moodwire.emotions.model import Heads
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Bools, Doubles, Floats
-from moodwire.measures import NO_ANSWER, Scores, calibration_error, classification, ratio
+from moodwire.numerics.kernels import Bools, Doubles, Floats
+from moodwire.numerics.measures import NO_ANSWER, Scores, calibration_error, classification, ratio
 from moodwire.posts import scores
 from moodwire.posts.examples import Examples, Votes
+from moodwire.posts.tme.model import Heads
 
 
 class HeadEvaluation(msgspec.Struct, frozen=True):

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Floats, Longs
-from moodwire.measures import ratio
+from moodwire.ingest.reading import Entry, from_python, precedence
 from moodwire.messages.labels import PostLabel, tally
 from moodwire.messages.posts import SENTIMENTS
-from moodwire.messages.reading import Entry, from_python, precedence
+from moodwire.numerics.kernels import Floats, Longs
+from moodwire.numerics.measures import ratio
 
 MAX_EMOTIONS = 64
 

@@ -8,18 +8,18 @@ from typing import Any, overload
 
 import msgspec
 
-from moodwire.cores import on_all_cores
-from moodwire.emotions.model import Heads
 from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.ingest.reading import checked_options, listed
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import PostScore
-from moodwire.messages.reading import checked_options, listed
+from moodwire.numerics.cores import on_all_cores
 from moodwire.posts.evaluation import Evaluation, evaluate
 from moodwire.posts.examples import Examples, Head, Labels
 from moodwire.posts.options import TrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
 from moodwire.posts.scores import Scores, flattened, scores_of
+from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress, silent
 from moodwire.storage import STARTERS, Folder, Stored
 from moodwire.text.fingerprints import remembering

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from moodwire.emotions.features import Form
+from moodwire.posts.tme.features import Form
 
 Trainer = Literal["lbfgs", "gis"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from moodwire.ingest.kept import FieldCopier
+from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Results
-from moodwire.messages.kept import Keeper
 from moodwire.messages.posts import Post, PostHeading
-from moodwire.messages.reading import Entry, Reader
 from moodwire.messages.subjects import SubjectRule
 from moodwire.posts.model import PostModel
 from moodwire.posts.reader import chunks
@@ -51,7 +51,7 @@ class PostPipeline:
     ) -> None:
         self.model = model
         self._read = Reader(Post)
-        self._keep = Keeper(keep) if keep else None
+        self._keep = FieldCopier(keep) if keep else None
         self._find_subjects = SubjectFinder(subjects) if subjects else None
         self._skip_without_subject = skip_without_subject
         self._encode_lines = msgspec.json.Encoder().encode_lines

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.emotions.features import Reading
-from moodwire.kernels import kernel
+from moodwire.numerics.kernels import kernel
+from moodwire.posts.tme.features import Reading
 from moodwire.text.lexicon import Entries, Lexicon, cues_of
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary

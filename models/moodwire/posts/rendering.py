@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from moodwire.kernels import Bytes, Floats, Ints, inline, kernel
 from moodwire.messages.posts import STATUSES, PostScore
+from moodwire.numerics.kernels import Bytes, Floats, Ints, inline, kernel
 from moodwire.posts.scores import Scores
 from moodwire.text.language import OK
 from moodwire.topics.inference import STRONGEST

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodwire.emotions.features import Columns, features_of
-from moodwire.emotions.model import Heads, softmax
-from moodwire.kernels import Bools, Bytes, Floats, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Bytes, Floats, Ints, Longs, kernel
+from moodwire.numerics.sparse import multiply
 from moodwire.posts.reader import TextReader, reading_of
-from moodwire.sparse import multiply
+from moodwire.posts.tme.features import Columns, features_of
+from moodwire.posts.tme.model import Heads, softmax
 from moodwire.text.language import OK, Language, weigh
 from moodwire.text.lexicon import Entries
 from moodwire.text.tokens import Tokens

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from moodwire.errors import UsageError
-from moodwire.kernels import Hashes
 from moodwire.messages.subjects import SubjectRule
+from moodwire.numerics.hash_table import Table
+from moodwire.numerics.kernels import Hashes
 from moodwire.text.scanner import HASHTAG, LINK
-from moodwire.text.table import Table
 from moodwire.text.tokens import STRETCHED, Spellings, Tokens, combine, tokenize
 
 

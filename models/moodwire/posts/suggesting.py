@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from moodwire.kernels import Doubles
+from moodwire.numerics.kernels import Doubles
 from moodwire.posts.examples import HEADS
 from moodwire.posts.model import PostModel
 from moodwire.text.fingerprints import fingerprints, trained_on

@@ -7,19 +7,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from moodwire.cores import on_all_cores
-from moodwire.emotions import gis, lbfgs, prior
-from moodwire.emotions.features import Features, Reading
-from moodwire.emotions.model import Heads
-from moodwire.kernels import Floats
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.hash_table import Table
+from moodwire.numerics.kernels import Floats
+from moodwire.numerics.sparse import Sparse
 from moodwire.posts.examples import HEADS, Examples, Votes
 from moodwire.posts.options import TrainingOptions, min_count
 from moodwire.posts.reader import TextReader
+from moodwire.posts.tme import gis, lbfgs, prior
+from moodwire.posts.tme.features import Features, Reading
+from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress
-from moodwire.sparse import Sparse
 from moodwire.text.lexicon import Lexicon
 from moodwire.text.misspellings import with_misspellings
-from moodwire.text.table import Table
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import rows_with_hashtags

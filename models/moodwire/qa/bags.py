@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Bytes, Doubles, Floats, Hashes, Ints, Longs, inline, kernel
+from moodwire.numerics.hash_table import first_places
+from moodwire.numerics.kernels import Bools, Bytes, Doubles, Floats, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import Codes
-from moodwire.text.table import first_places
 from moodwire.text.tokens import Spellings, grams, hash_of, spelled_hashes
 
 # An odd multiplier, which carries small keys into the upper bits that a Table tells keys apart by.

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.cores import on_all_cores
-from moodwire.kernels import Bools, Doubles, inline, kernel
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.kernels import Bools, Doubles, inline, kernel
 
 Codes = NDArray[np.int8]
 

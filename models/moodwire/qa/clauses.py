@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Bytes, Hashes, Ints, Longs, inline, kernel
+from moodwire.numerics.hash_table import Table, find_row
+from moodwire.numerics.kernels import Bools, Bytes, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import START, Codes
 from moodwire.qa.opinions import Opinions, opinions_in
 from moodwire.text.language import EMPTY, OK, Language, weigh
 from moodwire.text.lexicon import Cues, Entries
 from moodwire.text.scanner import CHARACTER, NUMBER, WORD
 from moodwire.text.sentences import without_code
-from moodwire.text.table import Table, find_row
 from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import Words, word_rows

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.dense import times
-from moodwire.kernels import Doubles, Floats, Hashes, Ints, kernel
+from moodwire.numerics.dense import times
+from moodwire.numerics.hash_table import Table, find_rows
+from moodwire.numerics.kernels import Doubles, Floats, Hashes, Ints, kernel
 from moodwire.qa.bags import Observations
 from moodwire.qa.chain import Chains, Codes
-from moodwire.text.table import Table, find_rows
 
 _PARTS = "keys", "weights", "transitions"
 

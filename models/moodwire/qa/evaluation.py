@@ -5,9 +5,16 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from moodwire.kernels import Bools, Longs
-from moodwire.measures import NO_ANSWER, Classification, Scores, calibration_error, classification, scores
 from moodwire.messages.qa import LEANINGS, Keyword
+from moodwire.numerics.kernels import Bools, Longs
+from moodwire.numerics.measures import (
+    NO_ANSWER,
+    Classification,
+    Scores,
+    calibration_error,
+    classification,
+    scores,
+)
 from moodwire.qa.chain import ANY
 from moodwire.qa.training import Labelled
 from moodwire.qa.two_level import MIXED, NEGATIVE, NEUTRAL, POSITIVE, Verdicts

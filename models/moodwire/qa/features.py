@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Hashes, inline, kernel
+from moodwire.numerics.hash_table import first_places
+from moodwire.numerics.kernels import Bools, Doubles, Hashes, inline, kernel
 from moodwire.qa.bags import (
     Entries,
     Observations,
@@ -20,7 +21,6 @@ from moodwire.qa.clauses import Clauses
 from moodwire.qa.replies import MOST_REPLY_ENTRIES, put_reply
 from moodwire.text.lexicon import STOPS, Cues
 from moodwire.text.scanner import WORD
-from moodwire.text.table import first_places
 from moodwire.text.tokens import Tokens, paired, word_at
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, kernel
 from moodwire.qa.chain import Codes, Runs
 from moodwire.qa.clauses import Clauses, Spans
 from moodwire.qa.crf import Crf, Shape, scores_of

@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 from msgspec import UNSET
 
-from moodwire.cores import side_by_side
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.kernels import Bools, Doubles, Hashes
+from moodwire.ingest.reading import Entry, checked_options, from_python, latest
 from moodwire.messages.posts import STATUSES
 from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
-from moodwire.messages.reading import Entry, checked_options, from_python, latest
+from moodwire.numerics.cores import side_by_side
+from moodwire.numerics.kernels import Bools, Doubles, Hashes
 from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moodwire.cores import on_all_cores
-from moodwire.dense import dot, times
-from moodwire.kernels import Bytes, Doubles, Hashes
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.dense import dot, times
+from moodwire.numerics.hash_table import MISSING, Table, first_places
+from moodwire.numerics.kernels import Bytes, Doubles, Hashes
+from moodwire.numerics.sparse import Sparse
 from moodwire.qa.bags import Bag, Observations, filled
 from moodwire.qa.chain import ANY, Chains, Posterior, Runs
 from moodwire.qa.crf import Crf
-from moodwire.sparse import Sparse
-from moodwire.text.table import MISSING, Table, first_places
 
 # A feature's curvature for each unit of its squared values, as it is for a label that is fairly sure.
 _CURVATURE = 0.03

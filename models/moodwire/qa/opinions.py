@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Hashes, Ints, kernel
+from moodwire.numerics.hash_table import MISSING, Table, find_row
+from moodwire.numerics.kernels import Hashes, Ints, kernel
 from moodwire.text.lexicon import PLAIN, Cues, Entries, Lexicon, cues_of
-from moodwire.text.table import MISSING, Table, find_row
 from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 
 WEAKEST_OPINION = 0.75

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import msgspec
 
 from moodwire.errors import BadRecordError
+from moodwire.ingest.kept import FieldCopier
+from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Refusal, Results
-from moodwire.messages.kept import Keeper
 from moodwire.messages.qa import Pair, QAResult
-from moodwire.messages.reading import Entry, Reader
 from moodwire.qa.model import QAModel
 
 
@@ -29,7 +29,7 @@ class QAPipeline:
     def __init__(self, model: QAModel, keep: Sequence[str] = ()) -> None:
         self.model = model
         self._read = Reader(Pair)
-        self._keep = Keeper(keep) if keep else None
+        self._keep = FieldCopier(keep) if keep else None
         self._encode = msgspec.json.Encoder().encode
 
     def __call__(self, batch: Batch) -> LabelledPairs:

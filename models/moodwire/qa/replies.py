@@ -5,7 +5,7 @@ This is how "No." comes to be blame after "Is it good?", and praise after "Does 
 
 import numpy as np
 
-from moodwire.kernels import kernel
+from moodwire.numerics.kernels import kernel
 from moodwire.qa.bags import Entries, put, template
 from moodwire.qa.clauses import Clauses
 from moodwire.text.lexicon import STOPS, Cues

@@ -9,9 +9,9 @@ from itertools import count
 
 import numpy as np
 
-from moodwire.cores import on_all_cores
-from moodwire.descent import minimise
-from moodwire.kernels import Doubles
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.kernels import Doubles
+from moodwire.numerics.lbfgs import minimise
 from moodwire.qa.objective import Objective
 from moodwire.qa.options import TrainingOptions
 

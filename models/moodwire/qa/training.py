@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Doubles
 from moodwire.messages.qa import LEANINGS, QALabel
+from moodwire.numerics.kernels import Doubles
 from moodwire.progress import Progress
 from moodwire.qa.chain import ANY, LABELS, Runs
 from moodwire.qa.clauses import Clauses, Spans

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, inline, kernel
+from moodwire.numerics.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import ANY, START, Chains, Codes, Runs
 from moodwire.qa.clauses import LINK_KINDS, NEW_SENTENCE, Clauses
 from moodwire.qa.crf import Crf, Shape, scores_of

@@ -5,7 +5,7 @@ That is the paper's three templates, their mirror images, the word's letters, an
 
 import numpy as np
 
-from moodwire.kernels import Bools, Hashes, inline, kernel
+from moodwire.numerics.kernels import Bools, Hashes, inline, kernel
 from moodwire.qa.bags import Entries, Observations, letter_bag, own_bag, put, room_for, shared_bag, template
 from moodwire.qa.chain import START
 from moodwire.qa.clauses import Clauses

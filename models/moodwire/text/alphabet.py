@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bytes, CodePoints, Ints, kernel
+from moodwire.numerics.kernels import Bytes, CodePoints, Ints, kernel
 
 # The sorts of character. Those up to MARK can be part of a word.
 LETTER, CAPITAL, DIGIT, MARK, IDEOGRAPH, PICTURE, SIGN, SPACE = range(8)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from moodwire.kernels import Bools, Hashes
+from moodwire.numerics.kernels import Bools, Hashes
 from moodwire.storage import Stored
 
 TRAINED_TEXTS = "trained.texts"

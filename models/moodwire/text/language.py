@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
+from moodwire.numerics.kernels import Bytes, CodePoints, Doubles, Floats, Ints, Longs, inline, kernel
 from moodwire.text.scanner import CHARACTER, EMOTICON
 from moodwire.text.tokens import CAPITALISED, SHOUTED, TAGGED, Spellings, Tokens
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Bools, Bytes, Floats, Hashes, kernel
+from moodwire.numerics.hash_table import Table, find_rows
+from moodwire.numerics.kernels import Bools, Bytes, Floats, Hashes, kernel
 from moodwire.text import emoji
 from moodwire.text.scanner import HASHTAG, WORD
-from moodwire.text.table import Table, find_rows
 from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens, tokenize
 
 # What a word does to those around it.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from moodwire.numerics.hash_table import MISSING, Table
 from moodwire.text.lexicon import PLAIN, Lexicon
-from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import Spellings
 from moodwire.text.vocabulary import Vocabulary
 

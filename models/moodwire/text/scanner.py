@@ -5,7 +5,7 @@ Every text ends in a space, which stops each of these loops, so none of them tes
 
 import numpy as np
 
-from moodwire.kernels import Bytes, CodePoints, Ints, inline, kernel
+from moodwire.numerics.kernels import Bytes, CodePoints, Ints, inline, kernel
 from moodwire.text.alphabet import CAPITAL, DIGIT, IDEOGRAPH, LETTER, MARK, PICTURE, SIGN, SPACE
 
 # The kinds of token. Those up to EMOTICON say something. A hashtag is followed by the words it is made of.

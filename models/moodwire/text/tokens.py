@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moodwire.kernels import Bytes, CodePoints, Hashes, Ints, inline, kernel
+from moodwire.numerics.kernels import Bytes, CodePoints, Hashes, Ints, inline, kernel
 from moodwire.text.alphabet import CAPITAL, LETTER, code_points, fold, unfolded
 from moodwire.text.scanner import EMOTICON, HANDLE, HASHTAG, LINK, NUMBER, WORD, scan
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Bools, Ints, Longs
+from moodwire.numerics.hash_table import MISSING, Table
+from moodwire.numerics.kernels import Bools, Ints, Longs
 from moodwire.text.language import UNREADABLE, Language
 from moodwire.text.scanner import WORD
-from moodwire.text.table import MISSING, Table
 from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
 from moodwire.text.words import Words, word_rows
 

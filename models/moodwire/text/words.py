@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import CodePoints, Floats, Hashes, Ints, Longs, inline, kernel
+from moodwire.numerics.hash_table import MISSING, find_row, find_rows
+from moodwire.numerics.kernels import CodePoints, Floats, Hashes, Ints, Longs, inline, kernel
 from moodwire.text.scanner import WORD
-from moodwire.text.table import MISSING, find_row, find_rows
 from moodwire.text.tokens import SEED, STRETCHED, TAGGED, Spellings, Tokens, hashed
 
 _LONGEST_PART = 13

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Bools, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Ints, Longs, kernel
 from moodwire.text.scanner import CHARACTER, WORD
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary

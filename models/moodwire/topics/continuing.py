@@ -6,7 +6,7 @@ for words that are suddenly common.
 
 import numpy as np
 
-from moodwire.kernels import Bools, Floats, Hashes, Ints, Longs
+from moodwire.numerics.kernels import Bools, Floats, Hashes, Ints, Longs
 from moodwire.progress import Progress
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from moodwire.cores import on_all_cores
-from moodwire.kernels import Floats, Ints, inline, vector_kernel
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.kernels import Floats, Ints, inline, vector_kernel
 
 BETA = 0.01
 

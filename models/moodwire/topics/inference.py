@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.kernels import Floats, Ints, prefetch, vector_kernel
+from moodwire.numerics.kernels import Floats, Ints, prefetch, vector_kernel
 from moodwire.text.tokens import Tokens
 from moodwire.topics.biterms import contents
 

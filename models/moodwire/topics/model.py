@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.kernels import Floats, Hashes, Ints
+from moodwire.numerics.kernels import Floats, Hashes, Ints
 from moodwire.progress import Progress, silent
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary

@@ -9,16 +9,16 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from moodwire.cores import on_all_cores
 from moodwire.errors import MoodwireError
-from moodwire.kernels import Bools, Doubles, Longs
-from moodwire.measures import NO_ANSWER, calibration_error, classification
+from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.kernels import Bools, Doubles, Longs
+from moodwire.numerics.measures import NO_ANSWER, calibration_error, classification
 from moodwire.progress import Progress
-from moodwire.users.calibration import sides
-from moodwire.users.community import Community, Subjects
-from moodwire.users.events import Events, Kind, subjects_in
-from moodwire.users.options import Options
-from moodwire.users.table import LinkTable
+from moodwire.users.inference.calibration import sides
+from moodwire.users.inference.community import Community, Subjects
+from moodwire.users.inference.options import Options
+from moodwire.users.table.events import Events, Kind, subjects_in
+from moodwire.users.table.link_table import LinkTable
 
 Truth = dict[str, dict[str, bool]]
 """By subject and user, whether the user is positive."""

@@ -8,22 +8,22 @@ import msgspec
 import numpy as np
 
 from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.ingest.reading import Reader, Stamper, builtin, listed
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import id_text
 from moodwire.messages.links import Link
-from moodwire.messages.reading import Reader, Stamper, builtin, listed
 from moodwire.messages.subjects import SubjectRule
 from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
 from moodwire.posts.model import PostModel
 from moodwire.posts.pipeline import PostPipeline
 from moodwire.progress import Progress, silent
-from moodwire.users.community import Community, Subjects
 from moodwire.users.evaluation import Evaluation, draws_of, evaluate, truth_in
-from moodwire.users.events import Events, Kind, label_events, link_events
-from moodwire.users.explanation import Explanation, explain
-from moodwire.users.options import Options
-from moodwire.users.posts import Quotes, quotes_in, scored_events
-from moodwire.users.table import LinkTable
+from moodwire.users.inference.community import Community, Subjects
+from moodwire.users.inference.explanation import Explanation, explain
+from moodwire.users.inference.options import Options
+from moodwire.users.table.events import Events, Kind, label_events, link_events
+from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 
 T = TypeVar("T")
 Records = Iterable[Mapping[str, Any]]

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
-from moodwire.kernels import Floats, Longs
 from moodwire.messages.users import result_key
-from moodwire.users.calibration import sides
-from moodwire.users.community import Community
-from moodwire.users.index import grown
+from moodwire.numerics.kernels import Floats, Longs
+from moodwire.numerics.record_index import grown
+from moodwire.users.inference.calibration import sides
+from moodwire.users.inference.community import Community
 
 WORTH_PUBLISHING = 0.01
 _PIECE = 2048

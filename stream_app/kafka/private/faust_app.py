@@ -19,7 +19,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
 from stream_app.kafka.connection import new_consumer, new_producer
-from stream_app.kafka.ledger import Ledger
+from stream_app.kafka.offsets import OffsetTracker
 from stream_app.kafka.private.fencing import rejoin, withhold
 from stream_app.kafka.private.lingering import linger
 from stream_app.kafka.private.records import raise_group_error
@@ -35,7 +35,7 @@ class Job:
     """An event's value: a batch, and the offsets that finishing it makes safe to commit."""
 
     fetched: Fetched
-    ledger: Ledger[TP]
+    ledger: OffsetTracker[TP]
     ranges: list[tuple[TP, int, int]]
 
     def finish(self) -> None:
@@ -60,7 +60,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.ledger: Ledger[TP] = Ledger()
+        self.ledger: OffsetTracker[TP] = OffsetTracker()
         self.running = False
         self._awake_at = math.inf
         self._pulse: asyncio.Task[None] | None = None
@@ -132,7 +132,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         # No sooner: Faust may ask for a rewind in mid-rebalance, when positions are past what it has dropped.
-        self.ledger = Ledger()
+        self.ledger = OffsetTracker()
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def rewind(self) -> None:

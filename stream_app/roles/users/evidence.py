@@ -7,7 +7,7 @@ would grow without limit where no worker has the users role.
 import time
 
 from moodwire.posts.pipeline import ScoredPosts
-from moodwire.users.posts import scored_events
+from moodwire.users.table.posts import scored_events
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.topics import KafkaTopic
 from stream_app.roles.users.store import add_to_table, as_segments, keyed, table_topic

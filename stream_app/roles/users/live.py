@@ -5,7 +5,7 @@ from contextlib import suppress
 import msgspec
 
 from moodwire.messages.users import UserResult
-from moodwire.users.table import LinkTable
+from moodwire.users.table.link_table import LinkTable
 from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import read_to_end
 from stream_app.roles.users.store import Segments, empty_table, table_topic

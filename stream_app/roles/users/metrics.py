@@ -9,8 +9,8 @@ import numpy as np
 from prometheus_client import Counter, Gauge, Histogram
 
 from moodwire.messages.users import VERDICTS
-from moodwire.users.calibration import sides
-from moodwire.users.community import Community
+from moodwire.users.inference.calibration import sides
+from moodwire.users.inference.community import Community
 from stream_app.printable import printable
 from stream_app.settings.users import USERS_MAX_EVENTS, USERS_MAX_SUBJECTS, USERS_WINDOW_DAYS
 

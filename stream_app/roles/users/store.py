@@ -11,9 +11,9 @@ import uuid
 from collections.abc import Iterator, Sequence
 
 from moodwire.messages.batch import Batch
-from moodwire.users.events import Events
-from moodwire.users.segments import pack, unpack
-from moodwire.users.table import LinkTable
+from moodwire.users.table.events import Events
+from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.segments import pack, unpack
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.sending import Messages
 from stream_app.kafka.topics import KafkaTopic

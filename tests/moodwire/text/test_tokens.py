@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
+from moodwire.numerics.hash_table import Table
 from moodwire.text import scanner
-from moodwire.text.table import Table
 from moodwire.text.tokens import CAPITALISED, SHOUTED, STRETCHED, TAGGED, Spellings, tokenize
 
 PIECES = [*"ab AZ09'’*#@:;=()<>/\\._-^!&,\n\x00\u200b\u0301\ufe0f😀🇩🇪映がﷺ½ß\ud83d\U000e0041\U00020000"]

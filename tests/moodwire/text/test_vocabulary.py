@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from moodwire import PostModel
+from moodwire.numerics.hash_table import first_places
 from moodwire.text.language import EMPTY, OK, UNREADABLE
-from moodwire.text.table import first_places
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import rows_with_hashtags

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
+from moodwire.ingest.reading import from_python
 from moodwire.messages.links import LINK_TYPES, Link
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import from_python
 from moodwire.messages.users import UserLabel
-from moodwire.users.events import label_events, link_events, post_events
+from moodwire.users.table.events import label_events, link_events, post_events
 
 
 def _as_events(record):

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from moodwire.users.community import Community, Subjects
-from moodwire.users.events import Kind
-from moodwire.users.options import Options
-from moodwire.users.table import LinkTable
+from moodwire.users.inference.community import Community, Subjects
+from moodwire.users.inference.options import Options
+from moodwire.users.table.events import Kind
+from moodwire.users.table.link_table import LinkTable
 
 
 def results(community):

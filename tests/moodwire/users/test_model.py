@@ -6,8 +6,8 @@ import pytest
 
 from moodwire.errors import BadRecordError, MoodwireError
 from moodwire.messages.subjects import SubjectRule
+from moodwire.users.inference.options import Options
 from moodwire.users.model import UserGraph
-from moodwire.users.options import Options
 
 LOVE, HATE, PLAIN = "I love it, wonderful!", "I hate it, terrible!", "The meeting is on Tuesday at 3pm"
 

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from moodwire.users.graph import Adjacency
-from moodwire.users.propagation import Beliefs, propagate
+from moodwire.users.inference.graph import Adjacency
+from moodwire.users.inference.propagation import Beliefs, propagate
 
 
 def factor_graph(fields, edges, couplings):

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from moodwire.users.community import Community
+from moodwire.users.inference.community import Community
 from moodwire.users.published import Published
-from moodwire.users.table import LinkTable
+from moodwire.users.table.link_table import LinkTable
 
 
 def changes(published, most=1000):

@@ -4,9 +4,9 @@ import random
 import pytest
 
 from moodwire.errors import MoodwireError
-from moodwire.users.events import Kind
-from moodwire.users.segments import pack, unpack
-from moodwire.users.table import LinkTable
+from moodwire.users.table.events import Kind
+from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.segments import pack, unpack
 
 
 def content(table):

@@ -3,10 +3,10 @@ import socket
 
 import pytest
 
+from moodwire.ingest.reading import Reader, latest
 from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import Reader, latest
 from stream_app.kafka.stamping import stamps
 from stream_app.local.worker import without_settings
 

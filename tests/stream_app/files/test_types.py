@@ -9,11 +9,11 @@ import random
 
 import pytest
 
+from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
-from moodwire.messages.reading import Reader
 from stream_app.files import opening
 from stream_app.files.chunk import UnreadableFileError
 from stream_app.files.columns import Layout

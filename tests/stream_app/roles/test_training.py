@@ -11,8 +11,8 @@ from aiokafka.admin import NewTopic
 from moodwire.posts.model import PostModel
 from moodwire.text.fingerprints import fingerprints, trained_on
 from stream_app.demo.slang import WITNESS, slang_labels
-from stream_app.training.catalogue import DEFAULT
-from stream_app.training.store import connect_store
+from stream_app.model_store.catalogue import DEFAULT
+from stream_app.model_store.store import connect_store
 
 LABELS = [label | {"id": f"l{row}", "user": f"u{row}"} for row, label in enumerate(slang_labels())]
 STARTER = PostModel.starter().version
@@ -52,7 +52,7 @@ def scored(kafka):
 def training_child(worker):
     for child in psutil.Process(worker.process.pid).children():
         with suppress(psutil.Error):
-            if "stream_app.training.child" in child.cmdline():
+            if "stream_app.roles.retraining.child" in child.cmdline():
                 return child
     return None
 

@@ -2,11 +2,11 @@ from itertools import islice
 
 import pytest
 
+from moodwire.ingest.reading import from_python
 from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
-from moodwire.messages.reading import from_python
-from moodwire.users.events import link_events
-from moodwire.users.table import LinkTable
+from moodwire.users.table.events import link_events
+from moodwire.users.table.link_table import LinkTable
 from stream_app.roles.users.store import Segments, as_segments
 
 

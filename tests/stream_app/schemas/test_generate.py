@@ -5,12 +5,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
 from moodwire.messages.qa import Pair
-from moodwire.messages.reading import Reader
 from stream_app.schemas.generate import files, schema_of
 from tests.damage import damaged
 

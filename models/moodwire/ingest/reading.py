@@ -1,0 +1,201 @@
+"""From a batch of raw messages to checked records, with their ids and times settled."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from moodwire.errors import BadRecordError, UsageError
+from moodwire.ingest.framing import key_text, unwrapped
+from moodwire.messages.batch import Batch, Refusal, Refused
+from moodwire.messages.fields import (
+    MAX_MESSAGE_BYTES,
+    MAX_NAME_LENGTH,
+    Record,
+    hashed_id,
+    id_text,
+    unix_seconds,
+)
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+TOO_LARGE = f"the message is past the limit of 1 MiB ({MAX_MESSAGE_BYTES:,} bytes)"
+
+_DAY = 86_400.0
+TICK = 1e-6
+"""The seconds between one record and the next where only their order is known."""
+
+
+class Entry(msgspec.Struct, Generic[R], gc=False):
+    """A usable message. `record` is None for a tombstone, and `deleted` is true for either kind of deletion.
+
+    `time` and `version` are Unix seconds. Of two entries with one id, the higher version wins.
+    """
+
+    source: int
+    id: str
+    user: str | None
+    time: float
+    version: float
+    deleted: bool
+    record: R | None
+
+
+class Reader(Generic[R]):
+    """Reads messages of one type."""
+
+    def __init__(self, record_type: type[R]) -> None:
+        self._decode = msgspec.json.Decoder(record_type).decode
+
+    def __call__(self, batch: Batch) -> tuple[list[Entry[R]], list[Refusal]]:
+        """The usable messages in order, and the cause for each of the others."""
+        entries: list[Entry[R]] = []
+        refusals = []
+        decode, values = self._decode, batch.values
+        # Bare JSON pays nothing for framing, which is looked for in the first value and in those that fail.
+        if values and unwrapped(values[0]) is not values[0]:
+            values = list(map(unwrapped, values))
+        for source, (value, timestamp) in enumerate(zip(values, batch.timestamps, strict=True)):
+            try:
+                if value and len(value) <= MAX_MESSAGE_BYTES:
+                    entries.append(settle(decode(value), source, timestamp))
+                    continue
+            except (ValueError, RecursionError):
+                pass
+            try:
+                entries.append(self._read_unusual(batch, source))
+            except (ValueError, RecursionError) as error:
+                refusals.append(Refusal(source, cause_of(error)))
+        return entries, refusals
+
+    def _read_unusual(self, batch: Batch, source: int) -> Entry[R]:
+        """Read a tombstone or a framed message, or raise what is wrong with it."""
+        value, timestamp = unwrapped(batch.values[source]), batch.timestamps[source]
+        if value is None:
+            return Entry(source, tombstone_id(batch.keys[source]), None, timestamp, timestamp, True, None)
+        if type(value) is Refused:
+            raise BadRecordError(value.cause)
+        if len(value) > MAX_MESSAGE_BYTES:
+            raise BadRecordError(TOO_LARGE)
+        return settle(self._decode(value), source, timestamp)
+
+
+def settle(record: R, source: int, timestamp: float) -> Entry[R]:
+    """Give a record its id and times. `timestamp` stands in for a time that is missing or far ahead."""
+    id, user = record.id, record.user
+    if type(id) is not str or not id:
+        id = hashed_id(record.identity()) if id is None or id == "" else id_text(id)
+    if user is not None and type(user) is not str:
+        user = id_text(user)
+    created = timestamp if record.time is None else unix_seconds(record.time)
+    if created > timestamp + _DAY:
+        created = timestamp
+    version = created if record.updated is None else unix_seconds(record.updated)
+    if version > timestamp + _DAY:
+        version = timestamp
+    return Entry(source, id, user or None, created, version, record.deleted is True, record)
+
+
+def from_python(record_type: type[R], given: Iterable[R | Mapping[str, Any]]) -> list[Entry[R]]:
+    """Read a library caller's records or dictionaries. Where they have no times, the later one wins."""
+    entries = []
+    now = time.time()
+    for source, record in enumerate(listed(given, "records", "frame.to_dict('records')")):
+        try:
+            entries.append(settle(_converted(record, record_type), source, now + source * TICK))
+        except ValueError as error:
+            raise BadRecordError(f"record {source}: {cause_of(error)}") from None
+    return entries
+
+
+def listed(given: Iterable[T], what: str, from_a_frame: str) -> Iterable[T]:
+    """A dictionary or a DataFrame is iterable too, but would give its keys."""
+    if isinstance(given, str | Mapping) or hasattr(given, "columns") or not isinstance(given, Iterable):
+        raise BadRecordError(
+            f"expected {what} in a list or such as {from_a_frame}, got {type(given).__name__}"
+        )
+    return given
+
+
+def builtin(value: Any) -> Any:
+    """A value as NumPy or pandas holds it, as plain data. NaN is a missing one."""
+    if isinstance(value, float | datetime) and value != value:
+        return None
+    return (
+        value.isoformat()
+        if isinstance(value, datetime)
+        else value.tolist()
+        if hasattr(value, "tolist")
+        else value
+    )
+
+
+def _converted(given: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError:
+        if not isinstance(given, Mapping):
+            raise
+        return msgspec.convert({name: builtin(value) for name, value in given.items()}, kind)
+
+
+def checked_options(options_type: type[T], given: Mapping[str, Any]) -> T:
+    try:
+        return _converted(given, options_type)
+    except msgspec.ValidationError as error:
+        raise UsageError(cause_of(error)) from None
+
+
+class Stamper:
+    """Stamps each message a tick after the one before, so that of two with no time the later wins."""
+
+    def __init__(self) -> None:
+        self._clock = 0.0
+
+    def __call__(self, values: Sequence[bytes | None]) -> Batch:
+        start = max(self._clock, time.time())
+        self._clock = start + len(values) * TICK
+        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
+
+
+def latest(entries: Iterable[Entry[R]]) -> list[Entry[R]]:
+    """The winning version of each id, without those that a deletion took back."""
+    winners: dict[str, Entry[R]] = {}
+    for entry in entries:
+        rival = winners.setdefault(entry.id, entry)
+        if rival is not entry and precedence(entry) > precedence(rival):
+            winners[entry.id] = entry
+    return [entry for entry in winners.values() if not entry.deleted]
+
+
+def precedence(entry: Entry[R]) -> tuple[float, bool, bytes]:
+    """The later version wins; on a tie a deletion, and then the content, so arrival never decides."""
+    return entry.version, entry.deleted, msgspec.json.encode(entry.record, order="deterministic")
+
+
+def cause_of(error: Exception) -> str:
+    """Why a message could not be read, in users' words."""
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply"
+    if isinstance(error, msgspec.ValidationError):
+        problem, _, path = str(error).partition(" - at `$")
+        _, too_long, limit = problem.partition("Expected `str` of length <= ")
+        if too_long and limit.isdigit():
+            problem = f"past the limit of {int(limit):,} characters"
+        elif problem.startswith("Invalid enum value"):
+            problem = "not one of the allowed values"
+        return f"{path.strip('.`')}: {problem}" if path else problem
+    if isinstance(error, msgspec.DecodeError | UnicodeError):
+        return f"not JSON in UTF-8: {error}"
+    return str(error)
+
+
+def tombstone_id(key: bytes | None) -> str:
+    if not key:
+        raise BadRecordError("a tombstone needs the id as its key")
+    if len(id := key_text(key)) > MAX_NAME_LENGTH:
+        raise BadRecordError(f"key: past the limit of {MAX_NAME_LENGTH:,} characters")
+    return id

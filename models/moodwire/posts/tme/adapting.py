@@ -1,0 +1,184 @@
+"""Adapting a head: a base model's weights, laid out for new features, plus a change fitted to new labels.
+
+The base's logits are an offset, so the prior is centred on the base. They are features too, which lets a
+few labels rescale the base, and lets a team's own emotion borrow from the base's nearest ones.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from moodwire.numerics.cores import side_by_side
+from moodwire.numerics.dense import times
+from moodwire.numerics.hash_table import MISSING
+from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
+from moodwire.numerics.sparse import Sparse
+from moodwire.posts.tme import lbfgs
+from moodwire.posts.tme.features import Features
+from moodwire.posts.tme.model import Heads
+from moodwire.posts.tme.prior import Past, word_grams
+from moodwire.posts.tme.tone import TONES
+from moodwire.text.vocabulary import Vocabulary
+
+_PRECISIONS = 135.0, 45.0, 15.0, 5.0, 1.5
+_FOLDS, _FEWEST_TO_FOLD, _ENOUGH_FOR_ONE_FOLD, _MOST_TO_FOLD = 3, 12, 1_500, 9_000
+_LOGIT_ROOM = 0.5
+_NOT_ON_OFFER = -12.0
+_TOKENS_PER_TEXT, _COMMONEST_KEY = 20, 0.2
+
+
+class Layout(NamedTuple):
+    """What the rows of a head's weights stand for."""
+
+    features: Features
+    vocabulary: Vocabulary
+    topic_ids: Ints
+
+    def spelled(self) -> Ints:
+        """The rows of the words that would be read by their grams if they were unknown."""
+        wordy = [len(word) > 1 and word[0].isalpha() for word in self.vocabulary.words]
+        return np.flatnonzero(wordy).astype(np.int32)
+
+
+def past_of(old: Layout, new: Layout) -> Past:
+    """For a layout that extends the base's. The base kept no counts of its keys, only their order."""
+    features, tokens = new.features, old.vocabulary.counts.sum()
+    uses = np.zeros(features.width, np.float32)
+    uses[features.first_word :][: len(old.vocabulary)] = old.vocabulary.counts
+    # By Zipf's law, as a key's rank goes up its count goes down.
+    ranks = np.arange(len(old.features.keys))
+    uses[features.first_key :][: len(ranks)] = _COMMONEST_KEY * tokens / (ranks + 10)
+    return Past(tokens / _TOKENS_PER_TEXT, uses, new.spelled())
+
+
+def laid_out(heads: Heads, old: Layout, new: Layout) -> Floats:
+    """Weights that score texts under the new layout as `heads` does under the old."""
+    column_of = {id: TONES + place for place, id in enumerate(old.topic_ids.tolist())}
+    words = old.vocabulary.table.find(new.vocabulary.table.keys)
+    keys = old.features.keys.find(new.features.keys.keys)
+    sources = np.concatenate(
+        [
+            [*range(TONES), *(column_of.get(id, MISSING) for id in new.topic_ids.tolist())],
+            np.where(words == MISSING, MISSING, old.features.first_word + words),
+            np.where(keys == MISSING, MISSING, old.features.first_key + keys),
+        ]
+    )
+    weights: Floats = heads.weights[sources]
+    weights[sources == MISSING] = 0
+    spelled = new.spelled()
+    return weights + word_grams(new.features, new.vocabulary, spelled[words[spelled] == MISSING]).times(
+        weights
+    )
+
+
+def adapted(
+    problem: lbfgs.Problem,
+    base: Floats,
+    inherited: Sequence[int | None],
+    novel: Bools,
+    precision: float | None,
+    iterations: int,
+    rng: np.random.Generator,
+    step: Callable[[], None],
+) -> Floats:
+    """One head's weights.
+
+    `base` has both of the base's heads, `inherited` each class's column there, and `novel` says which
+    features the base has never met.
+    """
+    mixing = np.zeros((base.shape[1], len(inherited)), np.float32)
+    for place, column in enumerate(inherited):
+        if column is not None:
+            mixing[column, place] = 1
+    logits = problem.design.times(base)
+    offset = times(logits, mixing)
+    # Labels that never use a class would unteach it, so they are taken as a choice among the others.
+    used = np.asarray(problem.shares.any(axis=0))
+    if some_unused := 1 < used.sum() < len(used):
+        offset[:, ~used] = _NOT_ON_OFFER + offset[:, used].min(axis=1, keepdims=True)
+    design, spread = _beside(problem.design, logits), _with_room(problem.spread, base.shape[1])
+    whole = replace(problem, design=design, spread=spread, offset=offset)
+    precision = precision or _best_precision(whole, iterations, rng, step)
+    change, mixed = np.split(_change(whole, precision, iterations, step), [len(base)])
+    weights: Floats = times(base, mixing + mixed) + change
+    if some_unused:
+        # What only these labels have, such as slang or a language, may count against that class too.
+        spread = problem.spread._replace(values=problem.spread.values * novel[problem.spread.columns])
+        rest = replace(problem, spread=spread, offset=problem.design.times(weights))
+        weights += _change(rest, precision, iterations, step)
+    return weights
+
+
+def _change(problem: lbfgs.Problem, precision: float, iterations: int, step: Callable[[], None]) -> Floats:
+    small, free = _compact(problem)
+    coefficients = np.zeros((problem.spread.width, problem.shares.shape[1]), np.float32)
+    coefficients[free] = lbfgs.fit(small, precision, coefficients[free], iterations, step)
+    return problem.spread.times(coefficients)
+
+
+def most_steps(iterations: int) -> int:
+    return iterations * (_FOLDS * len(_PRECISIONS) + 2)
+
+
+def _best_precision(
+    problem: lbfgs.Problem, iterations: int, rng: np.random.Generator, step: Callable[[], None]
+) -> float:
+    """By cross-validation. The right prior does not depend on the count of labels, so a sample will do."""
+    if problem.design.height < _FEWEST_TO_FOLD:
+        return _PRECISIONS[-2]
+    sample, _ = _compact(problem.take(rng.permutation(problem.design.height)[:_MOST_TO_FOLD]))
+    fold_of = np.arange(sample.design.height) % _FOLDS
+    folds = [
+        (sample.take(np.flatnonzero(fold_of != fold)), sample.take(np.flatnonzero(fold_of == fold)))
+        for fold in range(1 if len(fold_of) > _ENOUGH_FOR_ONE_FOLD else _FOLDS)
+    ]
+    points = [np.zeros((sample.spread.width, sample.shares.shape[1]), np.float32)] * len(folds)
+    best, least = _PRECISIONS[0], np.inf
+    for precision in _PRECISIONS:
+        starts = zip(folds, points, strict=True)
+        points = side_by_side(
+            *(partial(lbfgs.fit, rest, precision, point, iterations, step) for (rest, _), point in starts)
+        )
+        loss = sum(held.loss(held.logits(point))[0] for (_, held), point in zip(folds, points, strict=True))
+        if loss >= least:
+            break
+        best, least = precision, loss
+    return best
+
+
+def _compact(problem: lbfgs.Problem) -> tuple[lbfgs.Problem, Longs]:
+    """The problem over only the coefficients that its texts can move, and which those are."""
+    design, used = _without_empty_columns(problem.design)
+    spread, free = _without_empty_columns(problem.spread.take(used))
+    return replace(problem, design=design, spread=spread), free
+
+
+def _without_empty_columns(matrix: Sparse) -> tuple[Sparse, Longs]:
+    present = np.bincount(matrix.columns, minlength=matrix.width) > 0
+    places = (present.cumsum() - 1).astype(np.int32)
+    return matrix._replace(columns=places[matrix.columns], width=int(present.sum())), np.flatnonzero(present)
+
+
+def _beside(design: Sparse, dense: Floats) -> Sparse:
+    texts, more = dense.shape
+    ends = np.repeat(design.bounds[1:], more)
+    return Sparse(
+        design.bounds + more * np.arange(texts + 1, dtype=np.int32),
+        np.insert(design.columns, ends, np.tile(design.width + np.arange(more), texts)),
+        np.insert(design.values, ends, dense.ravel()),
+        design.width + more,
+    )
+
+
+def _with_room(spread: Sparse, more: int) -> Sparse:
+    """The logits say as little of any one word as the first tone does, so their room goes with its."""
+    added = np.arange(more, dtype=np.int32)
+    return Sparse(
+        np.concatenate([spread.bounds, spread.bounds[-1] + 1 + added]),
+        np.concatenate([spread.columns, spread.width + added]),
+        np.concatenate([spread.values, np.full(more, _LOGIT_ROOM * spread.values[0], np.float32)]),
+        spread.width + more,
+    )

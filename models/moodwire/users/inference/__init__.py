@@ -1,0 +1,1 @@
+"""What is worked out from the table: the graph, influence, and each user's sentiment on each subject."""

@@ -1,0 +1,43 @@
+"""Scored posts as evidence of their authors' sides."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from moodwire.messages.users import OVERALL
+from moodwire.numerics.kernels import Doubles
+from moodwire.posts.pipeline import ScoredPosts
+from moodwire.users.table.events import Events, post_events, post_keys
+
+Quotes = dict[tuple[int, float], tuple[str, str]]
+"""Posts' ids and texts, by their rows' keys and times. The table itself keeps neither."""
+
+
+def scored_events(scored: ScoredPosts, overall: bool = True, edition: int = 0) -> Events:
+    """`overall` makes every post evidence on that subject too. A newer model has a higher `edition`."""
+    subjects = scored.evidence
+    if overall:
+        alone = (OVERALL,)
+        subjects = [names + alone if names else alone for names in subjects]
+    silent = [*scored.deletions, *scored.skipped]
+    scores = np.concatenate([_leanings(scored), np.zeros(len(silent))])
+    return post_events([*scored.posts, *silent], scores, [*subjects, *[()] * len(silent)], edition)
+
+
+def quotes_in(scored: ScoredPosts, wanted: Callable[[str], bool] = bool) -> Quotes:
+    """Those of the wanted authors."""
+    posts = [post for post in scored.posts if post.user and wanted(post.user)]
+    keys = post_keys([post.id for post in posts]).tolist()
+    return {
+        (key, post.version): (post.id, (post.record and post.record.text) or "")
+        for key, post in zip(keys, posts, strict=True)
+    }
+
+
+def _leanings(scored: ScoredPosts) -> Doubles:
+    """Each post's score, or 0 if it is neutral or was not read."""
+    polarity = scored.scores.polarity
+    signs = np.array([{"negative": -1, "positive": 1}.get(name, 0) for name in scored.model.heads.sentiments])
+    if not len(signs):
+        return np.zeros(len(polarity))
+    return np.where(scored.scores.ok & (signs[polarity.argmax(axis=1)] != 0), polarity @ signs, 0)

@@ -1,0 +1,78 @@
+"""Which offsets may be committed: those before the first one whose batch is not finished.
+
+Faust's own bookkeeping counts single offsets. It commits too little across the gaps that transactions
+and compaction leave, and too much when acknowledgements come out of order.
+"""
+
+import threading
+import time
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+Partition = TypeVar("Partition", bound=Hashable)
+
+
+@dataclass
+class _Account:
+    safe: int
+    fetched: int
+    committed: int | None = None
+    finished: list[tuple[int, int]] = field(default_factory=list)
+
+
+class OffsetTracker(Generic[Partition]):
+    """The offsets of one assignment. The fetching thread and the agents both write to it."""
+
+    def __init__(self) -> None:
+        self._accounts: dict[Partition, _Account] = {}
+        self._lock = threading.Lock()
+        self.void = False
+        """Whether the partitions may be another worker's by now. Nothing is committed then."""
+        self.owned_at = time.time()
+        """The last time at which they surely were not."""
+
+    def open(self, partition: Partition, position: int) -> None:
+        """Note where reading starts, unless it has begun."""
+        with self._lock:
+            self._accounts.setdefault(partition, _Account(position, position))
+
+    def fetch(self, partition: Partition, start: int, end: int) -> tuple[int, int]:
+        """Note that offsets were fetched, and give the range to `finish` when they are dealt with."""
+        with self._lock:
+            account = self._accounts.setdefault(partition, _Account(start, start))
+            # A jump ahead is over messages that retention removed; a jump back is a log that was cut short.
+            start = min(start, account.fetched)
+            account.safe = min(account.safe, start)
+            account.fetched = end
+        return start, end
+
+    def finish(self, partition: Partition, start: int, end: int) -> None:
+        with self._lock:
+            account = self._accounts[partition]
+            account.finished = sorted([*account.finished, (start, end)])
+            while account.finished and account.finished[0][0] <= account.safe:
+                account.safe = max(account.safe, account.finished.pop(0)[1])
+
+    def safe(self) -> dict[Partition, int]:
+        """For each partition, the offset before which all is finished."""
+        with self._lock:
+            return {partition: account.safe for partition, account in self._accounts.items()}
+
+    def to_commit(self) -> dict[Partition, int]:
+        """The safe offsets that the brokers do not have yet."""
+        if self.void:
+            return {}
+        with self._lock:
+            return {key: each.safe for key, each in self._accounts.items() if each.safe != each.committed}
+
+    def confirm(self, offsets: Mapping[Partition, int], asked_at: float) -> None:
+        """Note a commit that the brokers took, which they do only from the partitions' owner."""
+        with self._lock:
+            for partition, offset in offsets.items():
+                self._accounts[partition].committed = offset
+            self.owned_at = asked_at
+
+    def has_committed(self, ranges: Iterable[tuple[Partition, int, int]]) -> bool:
+        with self._lock:
+            return all((self._accounts[partition].committed or 0) >= end for partition, _, end in ranges)

@@ -1,0 +1,1 @@
+"""The models that workers share through Kafka, and which version of each is serving."""

@@ -1,0 +1,1 @@
+"""The posts role and its metrics."""

@@ -1,0 +1,48 @@
+"""The posts role: each post's sentiment, emotions and topics."""
+
+from prometheus_client import Info
+
+from moodwire.messages.batch import Batch
+from moodwire.messages.posts import STATUSES
+from moodwire.posts.pipeline import ScoredPosts
+from stream_app.kafka.public import input_topic, result_topic
+from stream_app.model_store.swapping import follow_store
+from stream_app.pipelines.posts import post_pipeline
+from stream_app.roles.posts.subject_metrics import by_subject
+from stream_app.roles.retraining.intake import post_followers
+from stream_app.roles.users.evidence import give_evidence
+from stream_app.settings import Settings
+from stream_app.settings.posts import POSTS_GROUP
+from stream_app.worker.metrics import BatchCounter
+from stream_app.worker.outbox import Outbox
+from stream_app.worker.role import Follower, Role
+
+POSTS = BatchCounter("moodwire_posts", "Posts that were scored.", "status")
+SENTIMENTS = BatchCounter("moodwire_post_sentiments", "Posts by their sentiment.", "sentiment")
+EMOTIONS = BatchCounter("moodwire_post_emotions", "Posts by their strongest emotion.", "emotion")
+TOPICS = BatchCounter("moodwire_post_topics", "Posts by the name of their strongest topic.", "topic")
+MODEL = Info("moodwire_posts_model", "The model that scores posts.")
+
+
+def build(settings: Settings) -> Role:
+    pipeline = post_pipeline(settings, None)
+    # The kernels are loaded, or compiled, now: before there is a group or a probe to keep waiting.
+    pipeline(Batch([b'{"text": "Warming up, and loving it :)", "subjects": ["any"]}'], [None], [0.0]))
+    role = Role("posts", settings[POSTS_GROUP], settings)
+    follow_store(role, "posts", pipeline, MODEL)
+    followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *give_evidence(role)]
+    followers += post_followers(role)
+    role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), pipeline, followers)
+    return role
+
+
+async def count(scored: ScoredPosts, outbox: Outbox) -> None:
+    scores, heads = scored.scores, scored.model.heads
+    ok = scores.ok
+    POSTS.count(STATUSES, scores.statuses)
+    if heads.sentiments:
+        SENTIMENTS.count(heads.sentiments, scores.polarity.argmax(axis=1)[ok])
+    if heads.emotions:
+        EMOTIONS.count(heads.emotions, scores.emotions.argmax(axis=1)[ok])
+    strongest = scores.topics[ok, 0]
+    TOPICS.count((topic.name for topic in scored.model.topics), strongest[strongest >= 0])

@@ -1,0 +1,1 @@
+"""Retraining while serving: the label buffer, the trainer and its child process."""

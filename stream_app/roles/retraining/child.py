@@ -1,0 +1,153 @@
+"""One training, in a process of its own: it reads a Task on standard input and writes a Product.
+
+Whatever befalls it, the worker only loses that training. It needs no disk, and ends when its parent does.
+"""
+
+import asyncio
+import logging
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from moodwire.errors import MoodwireError
+from moodwire.numerics.cores import core_count, use_cores
+from moodwire.posts.examples import Examples
+from moodwire.posts.model import PostModel
+from moodwire.qa.model import QAModel
+from moodwire.qa.training import Labelled
+from moodwire.retraining import posts, qa
+from moodwire.retraining.reports import Report
+from moodwire.retraining.rows import Row, post_labels, qa_labels
+from stream_app.model_store.kinds import Kind, packed, unpacked
+
+_NICENESS = 10
+_LENGTH_BYTES = 8
+_ROWS_AT_ONCE = 2_000
+
+
+class Task(msgspec.Struct):
+    """A model that is None is the one in the folder `default`. The rows follow, in further frames."""
+
+    kind: Kind
+    default: str
+    base: bytes | None
+    serving: bytes | None
+    learn: bool
+    refresh: bool
+    next_topic: int
+    cores: int = msgspec.field(default_factory=core_count)
+
+
+class Product(msgspec.Struct):
+    """`model` is there only if it is to serve. `serving` is the version that it was measured against."""
+
+    report: Report
+    serving: str = ""
+    version: str | None = None
+    model: bytes | None = None
+    next_topic: int = 0
+
+
+def failure(reason: str) -> Product:
+    return Product(Report("failed", reason))
+
+
+async def train_in_child(task: Task, rows: list[Row], seconds: float) -> Product:
+    """The child is killed if this is cancelled."""
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+    try:
+        # In a session of its own, so that Ctrl-C reaches only the worker.
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", __name__, start_new_session=True, **pipes
+        )
+    except OSError as error:
+        return failure(f"the training could not start: {error.strerror}")
+    assert child.stdin and child.stdout and child.stderr  # noqa: PT018
+    try:
+        async with asyncio.timeout(seconds):
+            _, output, errors, status = await asyncio.gather(
+                _feed(child.stdin, task, rows), child.stdout.read(), child.stderr.read(), child.wait()
+            )
+    except TimeoutError:
+        return failure(f"the training was ended after {seconds:g} s, the retrain_timeout")
+    finally:
+        with suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+    if status:
+        # The exception's type alone, since its message may quote a label.
+        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2].partition(":")[0][:100]
+        logging.getLogger("moodwire").debug("The training's last words: %r", errors[-4000:])
+        return failure(
+            f"the training was killed by signal {-status}" if status < 0 else f"it crashed: {last_words}"
+        )
+    return msgspec.msgpack.decode(output, type=Product)
+
+
+async def _feed(pipe: asyncio.StreamWriter, task: Task, rows: list[Row]) -> None:
+    """In frames, so that the worker's other tasks run in between. An empty list of rows is the last."""
+    parts = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+    with suppress(ConnectionError):
+        for frame in map(msgspec.msgpack.encode, (task, *parts, [])):
+            pipe.writelines([len(frame).to_bytes(_LENGTH_BYTES), frame])
+            await pipe.drain()
+
+
+def train(task: Task, rows: list[Row]) -> Product:
+    labels = sorted((row for row in rows if row.sort == task.kind), key=lambda row: row.id)
+    model: PostModel | QAModel | None
+    if task.kind == "qa":
+        base_qa, serving_qa = (
+            QAModel.of(unpacked(each)) if each else QAModel.load(task.default)
+            for each in (task.base, task.serving)
+        )
+        report, model = qa.retrain([Labelled.of(label) for label in qa_labels(labels)], base_qa, serving_qa)
+        product = Product(report, serving_qa.version)
+    else:
+        base, serving = (
+            PostModel.of(unpacked(each)) if each else PostModel.load(task.default)
+            for each in (task.base, task.serving)
+        )
+        examples = Examples.from_entries(post_labels(labels), drop_excess=True)
+        sample = [row.content.decode() for row in rows if row.sort == "sample"]
+        report, model = posts.Retraining(examples, sample, base, serving, task.next_topic).run(
+            task.learn, task.refresh
+        )
+        product = Product(report, serving.version, next_topic=model.reader.topics.unused_id if model else 0)
+    if model:
+        product.version, product.model = model.version, packed(model.stored)
+    return product
+
+
+def main() -> None:
+    os.nice(_NICENESS)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # Where memory runs out, Linux takes this first.
+    task, rows = msgspec.msgpack.decode(_frame(), type=Task), []
+    while part := msgspec.msgpack.decode(_frame(), type=list[Row]):
+        rows += part
+    use_cores(task.cores)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        product = train(task, rows)
+    except MoodwireError as error:
+        product = failure(str(error))
+    sys.stdout.buffer.write(msgspec.msgpack.encode(product))
+
+
+def _frame() -> bytes:
+    return sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES)))
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""The metrics of retraining, of the models in service, and of drift."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from prometheus_client import Counter, Gauge
+
+from moodwire.retraining.reports import Outcome
+from moodwire.text.scanner import CHARACTER
+from moodwire.text.tokens import tokenize
+from moodwire.text.vocabulary import Vocabulary
+from stream_app.model_store.catalogue import Decision, ModelHistory
+from stream_app.model_store.kinds import KINDS, Kind
+
+BUFFER = Gauge(
+    "moodwire_training_buffer_items", "Labels, and sampled posts, in the training buffer.", ["kind"]
+)
+EVICTED = Counter("moodwire_training_evicted_labels", "Labels that left a full training buffer.", ["kind"])
+TRAININGS = Counter("moodwire_trainings", "Trainings, by what came of them.", ["kind", "outcome"])
+SECONDS = Gauge("moodwire_training_seconds", "How long the last training took.", ["kind"])
+LAST = Gauge(
+    "moodwire_training_last_timestamp_seconds", "When a training last had this outcome.", ["kind", "outcome"]
+)
+_HELD_OUT = "kind", "head", "model"
+LOG_LOSS = Gauge(
+    "moodwire_held_out_log_loss", "At the last gate, of the serving and the candidate.", _HELD_OUT
+)
+ACCURACY = Gauge(
+    "moodwire_held_out_accuracy", "At the last gate, of the serving and the candidate.", _HELD_OUT
+)
+
+AGE = Gauge(
+    "moodwire_model_age_seconds", "Since the serving model was stored, or a default loaded.", ["kind"]
+)
+LOAD_FAILURES = Counter("moodwire_model_load_failures", "Stored models that could not be served.", ["kind"])
+
+WORDS = Counter("moodwire_drift_words", "Words in the texts that were sampled for drift.", ["kind"])
+UNKNOWN_WORDS = Counter(
+    "moodwire_drift_unknown_words", "Those of them that the model does not know.", ["kind"]
+)
+VERDICTS = Counter("moodwire_drift_verdicts", "Verdicts that were sampled for drift.", ["kind"])
+CONFIDENCE = Counter("moodwire_drift_confidence", "The sum of their confidences.", ["kind"])
+
+_DRIFT_SECONDS, _DRIFT_TEXTS, _DRIFT_CHARACTERS = 0.5, 64, 500
+
+
+def declare_trainings() -> None:
+    """So that the first of each outcome is an increase."""
+    for kind in KINDS:
+        for outcome in get_args(Outcome):
+            TRAININGS.labels(kind, outcome)
+
+
+def show_decisions(kind: Kind, shelf: ModelHistory) -> None:
+    """From the catalogue, so that they outlive the worker that trained."""
+    for decision in shelf.decisions:
+        _show(kind, decision)
+
+
+def _show(kind: Kind, decision: Decision) -> None:
+    SECONDS.labels(kind).set(decision.seconds)
+    LAST.labels(kind, decision.report.outcome).set(decision.time)
+    for head in decision.report.heads:
+        LOG_LOSS.labels(kind, head.head, "serving").set(head.serving_loss)
+        LOG_LOSS.labels(kind, head.head, "candidate").set(head.candidate_loss)
+        ACCURACY.labels(kind, head.head, "serving").set(head.serving_accuracy)
+        ACCURACY.labels(kind, head.head, "candidate").set(head.candidate_accuracy)
+
+
+def hide_trainer() -> None:
+    """Only the worker that trains shows these, so that they add up over several."""
+    for gauge in (BUFFER, SECONDS, LAST, LOG_LOSS, ACCURACY):
+        gauge.clear()
+
+
+class Drift:
+    """Looks at a few texts twice a second, so its cost does not grow with the traffic."""
+
+    def __init__(self, kind: Kind, clock: Callable[[], float] = time.monotonic) -> None:
+        self._kind, self._clock, self._next = kind, clock, 0.0
+
+    def due(self, texts: int) -> range:
+        """The places to look at among so many texts: none, if it is too soon."""
+        if not texts or self._clock() < self._next:
+            return range(0)
+        self._next = self._clock() + _DRIFT_SECONDS
+        return range(0, texts, -(-texts // _DRIFT_TEXTS))
+
+    def measure(self, vocabulary: Vocabulary, texts: Sequence[str], confidences: ArrayLike) -> None:
+        tokens = tokenize([text[:_DRIFT_CHARACTERS] for text in texts])
+        rows = vocabulary.find(tokens)[tokens.kinds <= CHARACTER]
+        WORDS.labels(self._kind).inc(len(rows))
+        UNKNOWN_WORDS.labels(self._kind).inc(int(np.sum(rows < 0)))
+        VERDICTS.labels(self._kind).inc(np.size(confidences))
+        CONFIDENCE.labels(self._kind).inc(float(np.sum(confidences)))
