@@ -5,8 +5,7 @@ and compaction leave, and too much when acknowledgements come out of order.
 """
 
 import threading
-import time
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -29,8 +28,6 @@ class OffsetTracker(Generic[Partition]):
         self._lock = threading.Lock()
         self.void = False
         """Whether the partitions may be another worker's by now. Nothing is committed then."""
-        self.owned_at = time.time()
-        """The last time at which they surely were not."""
 
     def open(self, partition: Partition, position: int) -> None:
         """Note where reading starts, unless it has begun."""
@@ -66,13 +63,8 @@ class OffsetTracker(Generic[Partition]):
         with self._lock:
             return {key: each.safe for key, each in self._accounts.items() if each.safe != each.committed}
 
-    def confirm(self, offsets: Mapping[Partition, int], asked_at: float) -> None:
+    def confirm(self, offsets: Mapping[Partition, int]) -> None:
         """Note a commit that the brokers took, which they do only from the partitions' owner."""
         with self._lock:
             for partition, offset in offsets.items():
                 self._accounts[partition].committed = offset
-            self.owned_at = asked_at
-
-    def has_committed(self, ranges: Iterable[tuple[Partition, int, int]]) -> bool:
-        with self._lock:
-            return all((self._accounts[partition].committed or 0) >= end for partition, _, end in ranges)

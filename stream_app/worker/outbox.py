@@ -16,7 +16,6 @@ class Outbox:
 
     def __init__(self, fetched: Fetched, sender: Sender, dead_letters: KafkaTopic, group: str) -> None:
         self.refusals: list[Refusal] = []
-        self.published: list[Sent] = []
         self._fetched = fetched
         self._sender = sender
         self._dead_letters = dead_letters
@@ -30,7 +29,6 @@ class Outbox:
         messages = Messages([key.encode() for key in results.keys], results.values)
         sent = await self._sender.send(topic.name, messages)
         self._sent.append(sent)
-        self.published.append(sent)
         too_large = f"the result is larger than the max.message.bytes of {topic.name}"
         await self.refuse(
             [*results.refusals, *(Refusal(results.sources[at], too_large) for at in sent.too_large)]

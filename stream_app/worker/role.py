@@ -22,7 +22,6 @@ from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC, LINGER_MS
 from stream_app.settings.worker import STALL_SECONDS
-from stream_app.worker.amends import Amends
 from stream_app.worker.feeds import Feed
 from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LAG, LATENCY, READY, STALLED
 from stream_app.worker.outbox import Outbox
@@ -56,7 +55,6 @@ class Role:
         self.failure: BaseException | None = None
         self._limits: dict[str, int] = {}
         self.sender = Sender(self.app.kafka_producer, self._limits)
-        self._amends = Amends(settings, self._limits)
         self.topics: list[KafkaTopic] = []
         self._sources: list[KafkaTopic] = []
         self._handlers: dict[str, list[Handler]] = {}
@@ -114,7 +112,6 @@ class Role:
                 queued = asyncio.Event()
                 outbox = Outbox(job.fetched, self.sender, self._dead_letters, self.app.conf.id)
                 task = asyncio.create_task(self._guarded(self._work(job, outbox, handle, queued)))
-                self._amends.note(job, task, outbox.published)
                 self.app.consumer.unfinished.add(task)
                 task.add_done_callback(self.app.consumer.unfinished.discard)
                 await queued.wait()
@@ -140,7 +137,7 @@ class Role:
             for follow in followers:
                 await follow(results, outbox)
 
-        self.app.fenced_topics.add(self.uses(sink).name)
+        self.uses(sink)
         self.consume(source, handle)
 
     def before_start(self, prepare: Callable[[], Awaitable[None]]) -> None:
@@ -190,7 +187,6 @@ class Role:
         """Raise whatever has stopped the role, and bring its lag and its health up to date."""
         if failure := self.failure or self.app.crash_reason:
             raise failure
-        self._amends.review()
         if not brokers_answer or self._delivering or not all(holds() for holds in self._conditions):
             self._sound_at = time.monotonic()
         with suppress(TimeoutError):
@@ -210,7 +206,6 @@ class Role:
         await self.app.stop()
         for task in self._tasks:
             task.cancel()
-        await self._amends.finish()
 
     async def _work(self, job: Job, outbox: Outbox, handle: Handler, queued: asyncio.Event) -> None:
         fetched = job.fetched

@@ -5,7 +5,6 @@ they take an entry at a time, so the roles keep their state in Kafka topics of t
 """
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
@@ -20,14 +19,11 @@ from faust.types import TP, ConsumerMessage, Message
 
 from stream_app.kafka.connection import new_consumer, new_producer
 from stream_app.kafka.offsets import OffsetTracker
-from stream_app.kafka.private.fencing import rejoin, withhold
 from stream_app.kafka.private.lingering import linger
 from stream_app.kafka.private.records import raise_group_error
 from stream_app.kafka.reading import Fetched, take
 from stream_app.settings import Settings
 from stream_app.settings.kafka import SESSION_TIMEOUT_MS, START_FROM
-
-_BEAT_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -62,11 +58,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
         super().__post_init__()
         self.ledger: OffsetTracker[TP] = OffsetTracker()
         self.running = False
-        self._awake_at = math.inf
-        self._pulse: asyncio.Task[None] | None = None
-        session = self.app.settings[SESSION_TIMEOUT_MS]
-        self._heartbeat_ms = min(1000, session // 3)
-        self._longest_freeze = (session - self._heartbeat_ms) / 1000
 
     async def on_start(self) -> None:
         await super().on_start()
@@ -75,26 +66,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def on_thread_started(self) -> None:
         await super().on_thread_started()
         self.running = True
-        self._pulse = asyncio.create_task(self._beat())
-
-    def fenced(self) -> bool:
-        """Whether the partitions may be another worker's by now. Any thread may ask."""
-        if time.monotonic() - self._awake_at > self._longest_freeze:
-            self.ledger.void = True
-        return self.ledger.void
-
-    async def _beat(self) -> None:
-        """This thread sends the heartbeats, so the session may have ended if it has long been still."""
-        while True:
-            if (now := time.monotonic()) - self._awake_at > self._longest_freeze:
-                self.ledger.void = True
-                rejoin(self._ensure_consumer())
-            self._awake_at = now
-            await asyncio.sleep(_BEAT_SECONDS)
 
     async def on_thread_stop(self) -> None:
-        if self._pulse:
-            self._pulse.cancel()
         # aiokafka lets this escape from a fetch that was waiting to retry, and the thread would then hang.
         with suppress(asyncio.CancelledError):
             await super().on_thread_stop()
@@ -107,7 +80,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             auto_offset_reset=settings[START_FROM],
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             session_timeout_ms=settings[SESSION_TIMEOUT_MS],
-            heartbeat_interval_ms=self._heartbeat_ms,
+            heartbeat_interval_ms=min(1000, settings[SESSION_TIMEOUT_MS] // 3),
             rebalance_timeout_ms=30_000,
         )
 
@@ -171,9 +144,6 @@ class BatchConsumer(driver.Consumer):
         self.unfinished: set[asyncio.Future[None]] = set()
         self.polled_at = time.monotonic()
 
-    def fenced(self) -> bool:
-        return self._thread.fenced()
-
     async def lag(self) -> dict[TP, int]:
         """The offsets that each partition has yet to finish. Raises an error that has stopped the group."""
         if not self._thread.running:
@@ -223,11 +193,11 @@ class BatchConsumer(driver.Consumer):
         return self._thread.ledger.to_commit()
 
     async def _commit_offsets(self, offsets: Mapping[TP, int], start_new_transaction: bool = True) -> bool:
-        ledger, asked_at = self._thread.ledger, time.time()
+        ledger = self._thread.ledger
         safe = ledger.to_commit()
         offsets = {source: at for source, at in offsets.items() if safe.get(source, -1) >= at}
         if done := await super()._commit_offsets(offsets, start_new_transaction):
-            ledger.confirm(offsets, asked_at)
+            ledger.confirm(offsets)
         return done
 
 
@@ -254,9 +224,6 @@ class BatchApp(faust.App):
         self.listeners: list[Callable[[set[TP]], None]] = []
         self.read_whole: set[str] = set()
         """Kafka topics that a new group reads from their start, whatever `start_from` says."""
-        self.fenced_topics: set[str] = set()
-        """Kafka topics to which a worker that has been frozen past its session must not write on."""
-        withhold(self.kafka_producer, self.fenced_topics, lambda: self.consumer.fenced())
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),

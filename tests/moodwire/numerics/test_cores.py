@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from moodwire import PostModel, QAModel, cores, sparse
+from moodwire import PostModel, QAModel
+from moodwire.numerics import cores, sparse
 from moodwire.qa import chain
 from moodwire.topics import gibbs
 

@@ -33,7 +33,7 @@ def test_offsets_follow_a_log_that_lost_its_start_or_its_end():
     ledger.open("p", 5)
     ledger.finish("p", *ledger.fetch("p", 100, 110))
     assert ledger.to_commit() == {"p": 110}
-    ledger.confirm({"p": 110}, asked_at=7.0)
+    ledger.confirm({"p": 110})
     assert ledger.to_commit() == {}
     ledger.finish("p", *ledger.fetch("p", 0, 3))
     assert ledger.to_commit() == {"p": 3}
@@ -45,8 +45,7 @@ def test_a_batch_is_committed_only_when_the_brokers_have_taken_all_its_partition
     for finished in batch:
         ledger.finish(*finished)
     assert ledger.to_commit() == ledger.to_commit() == {"p": 10, "q": 10}
-    ledger.confirm({"p": 10}, asked_at=7.0)
-    assert not ledger.has_committed(batch)
-    ledger.confirm({"q": 10}, asked_at=8.0)
-    assert ledger.has_committed(batch)
-    assert ledger.owned_at == 8.0
+    ledger.confirm({"p": 10})
+    assert ledger.to_commit() == {"q": 10}
+    ledger.confirm({"q": 10})
+    assert ledger.to_commit() == {}

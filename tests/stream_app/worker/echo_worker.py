@@ -46,13 +46,6 @@ def echoing(settings):
     return role
 
 
-def writing_late(settings):
-    """Its results get out after a freeze, as those do whose request had already left."""
-    role = echoing(settings)
-    role.app.fenced_topics.clear()
-    return role
-
-
 def hanging(settings):
     role = Role("hang", settings[POSTS_GROUP], settings)
     role.consume(input_topic(settings, "posts"), lambda fetched, outbox: asyncio.Event().wait())

@@ -134,7 +134,7 @@ def test_a_group_that_the_broker_refuses_stops_the_worker(kafka, start):
     assert "Traceback" not in worker.log
 
 
-def test_a_worker_that_wakes_from_a_freeze_does_not_write_over_its_successor(kafka, start, tmp_path):
+def test_a_worker_that_wakes_from_a_freeze_joins_its_group_again(kafka, start, tmp_path):
     frozen = start(partitions=1)
     kafka.produce("posts", [b"freeze " + bytes(tmp_path / "once")])
     kafka.wait((tmp_path / "once").exists)
@@ -145,24 +145,8 @@ def test_a_worker_that_wakes_from_a_freeze_does_not_write_over_its_successor(kaf
     frozen.process.send_signal(signal.SIGCONT)
     kafka.produce("posts", [b"later"])
     kafka.wait(lambda: kafka.committed("posts") == 2)
-    assert sum(value.startswith(b"freeze") for value in echoed(kafka, 2)) == 1
-
-
-def test_results_that_arrive_after_their_successors_are_taken_back(kafka, start, tmp_path):
-    kafka.create("posts", partitions=1)
-    kafka.produce("posts", [b"edited=old", b"kept=old", b"freeze " + bytes(tmp_path / "once")])
-    frozen = start("writing_late", ready=False)
-    kafka.wait((tmp_path / "once").exists)
-    kafka.produce("posts", [b"edited=new"])
-    start()
-    kafka.wait(lambda: kafka.committed("posts") == 4)
-    frozen.process.send_signal(signal.SIGCONT)
-    kafka.wait(lambda: "were late" in frozen.log)
-    results = [record.value for record in kafka.read("post-sentiment")]
-    edits = [value for value in results if value.startswith(b"edited")]
-    assert edits[:3] == [b"edited=old", b"edited=new", b"edited=old"]
-    assert edits[-1] == b"edited=new"
-    assert results.count(b"kept=old") == 2
+    assert b"later" in echoed(kafka, 2)
+    assert frozen.process.poll() is None
 
 
 def test_a_flow_is_gathered_into_batches(kafka, start):
