@@ -22,9 +22,12 @@ from stream_app.printable import printable
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC, LINGER_MS
 from stream_app.settings.worker import STALL_SECONDS
+from stream_app.throttled_log import ThrottledLog
 from stream_app.worker.feeds import Feed
 from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LAG, LATENCY, READY, STALLED
 from stream_app.worker.outbox import Outbox
+from stream_app.worker.partitions import PartitionSupervisor, PartitionTask
+from stream_app.worker.progress import Watchdog
 
 R = TypeVar("R", bound=Results)
 
@@ -34,8 +37,6 @@ Follower = Callable[[R, Outbox], Awaitable[None]]
 
 _CALM_LINGER_MS = 100
 _LAG_SECONDS = 2
-# After a line about a dead letter, so that a flood of bad messages is no flood of lines.
-_QUIET_SECONDS = 60
 
 log = logging.getLogger("moodwire")
 
@@ -64,7 +65,8 @@ class Role:
         self._preparations: list[Callable[[], Awaitable[None]]] = []
         self._tasks: list[asyncio.Task[None]] = []
         self._delivering = 0
-        self._quiet_until = 0.0
+        self._warnings = ThrottledLog(60)
+        self.watchdog = Watchdog(settings[STALL_SECONDS])
         self._started = False
         self._sound_at = time.monotonic()
 
@@ -160,6 +162,19 @@ class Role:
         self.consume(source, _pass_over)
         self.on_assigned(source, listen)
 
+    def for_each_partition(
+        self, source: KafkaTopic, name: str, work: PartitionTask, *, delays_ready: bool = False
+    ) -> None:
+        """Run `work` for each partition of `source` that this worker owns. It reads the partition itself.
+
+        `name` is what /healthz calls it. With `delays_ready`, /readyz waits until each task is ready.
+        """
+        supervisor = PartitionSupervisor(name, work, self.watchdog, lambda: self.app.rebalancing)
+        self.share_out(source, supervisor.assign)
+        self.in_background(supervisor.run)
+        if delays_ready:
+            self.ready_when(supervisor.ready)
+
     def ready_when(self, condition: Callable[[], bool]) -> None:
         """Make /readyz wait for something more than the group, such as a table's recovery."""
         self._conditions.append(condition)
@@ -171,7 +186,8 @@ class Role:
     @property
     def stalled(self) -> bool:
         """Whether it has long been neither working, nor idle, nor waiting for the brokers or for a table."""
-        return time.monotonic() - self._sound_at > self.settings[STALL_SECONDS]
+        silent = time.monotonic() - self._sound_at > self.settings[STALL_SECONDS]
+        return silent or bool(self.watchdog.stalled())
 
     async def start(self, limits: Mapping[str, int]) -> None:
         """Return when the role is consuming. Its `topics` exist, with those limits on a message."""
@@ -187,6 +203,8 @@ class Role:
         """Raise whatever has stopped the role, and bring its lag and its health up to date."""
         if failure := self.failure or self.app.crash_reason:
             raise failure
+        if not brokers_answer:
+            self.watchdog.restart()
         if not brokers_answer or self._delivering or not all(holds() for holds in self._conditions):
             self._sound_at = time.monotonic()
         with suppress(TimeoutError):
@@ -223,10 +241,11 @@ class Role:
         job.finish()
         CONSUMED.labels(self.name, fetched.topic).inc(len(fetched.values))
         DEAD_LETTERS.labels(self.name, fetched.topic).inc(len(outbox.refusals))
-        if outbox.refusals and time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + _QUIET_SECONDS
+        if outbox.refusals:
             cause = printable(outbox.refusals[0].cause)
-            log.warning("A message of %s went to %s: %s", fetched.topic, self._dead_letters.name, cause)
+            self._warnings.warning(
+                "A message of %s went to %s: %s", fetched.topic, self._dead_letters.name, cause
+            )
         LATENCY.observe(self.name, np.maximum(time.time() - np.array(fetched.timestamps), 0))
 
     async def _guarded(self, work: Awaitable[None]) -> None:
