@@ -13,7 +13,7 @@ from moodwire.posts.model import KIND, PostModel
 from moodwire.storage import STARTERS
 from moodwire.text import emoji
 from recipes.sets import Label, read_set
-from stream_app.cli.terminal import progress_bars
+from stream_app.terminal import progress_bars
 
 SEED = 0
 # For each set, how much a post counts for sentiment, and how far its classes are evened out, from 0 to 1.

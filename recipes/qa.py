@@ -21,7 +21,7 @@ from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
 from recipes.qa_pairs import SIDES, Generator
 from recipes.sets import Label, read_set
-from stream_app.cli.terminal import progress_bars
+from stream_app.terminal import progress_bars
 
 SEED = 0
 # The first stage learns the words from all that there is, and the second adapts that to answers of many

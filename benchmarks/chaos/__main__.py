@@ -7,7 +7,7 @@ import click
 
 from benchmarks.chaos.run import Plan, run
 from moodwire.errors import MoodwireError
-from stream_app.cli.terminal import say
+from stream_app.terminal import say
 
 
 @click.command(context_settings={"show_default": True})

@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.figures import require_data
 from benchmarks.pages import DOCS, write_page
 from benchmarks.papers import posts, qa, users
-from stream_app.cli.terminal import say
+from stream_app.terminal import say
 
 if __name__ == "__main__":
     require_data()

@@ -13,9 +13,10 @@ def echo(batch: Batch) -> Results:
 
 
 def through_files(file: str) -> None:
-    from stream_app.cli.results import run_pipeline
+    from stream_app.files.inputs import FileOptions
+    from stream_app.files.scoring import run_pipeline
 
-    run_pipeline("posts", lambda: echo, [file], None, keeps=False)
+    run_pipeline("posts", lambda: echo, [file], FileOptions(), None, keeps=False)
 
 
 def through_kafka() -> None:

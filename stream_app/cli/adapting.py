@@ -7,7 +7,7 @@ import click
 from moodwire.retraining.comparison import Labelled, M, compare
 from moodwire.text.fingerprints import trained_on
 from stream_app.cli.options import folder_option
-from stream_app.cli.terminal import print_json, print_table, progress_bars, say
+from stream_app.terminal import print_json, print_table, progress_bars, say
 
 _TYPOS_SHOWN = 10
 

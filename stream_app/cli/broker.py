@@ -2,11 +2,11 @@
 
 import click
 
-from stream_app.cli.terminal import say
 from stream_app.local.broker import local_broker
 from stream_app.local.interrupts import until_interrupted
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.worker import DATA_DIR
+from stream_app.terminal import say
 
 
 @click.command("broker")

@@ -8,12 +8,12 @@ import msgspec
 
 from moodwire.errors import MoodwireError
 from stream_app.cli.options import Command
-from stream_app.cli.terminal import print_json, print_table, say
 from stream_app.kafka.dead_letters import Letter
 from stream_app.kafka.public import INPUTS
 from stream_app.kafka.replay import replay, waiting_letters
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
+from stream_app.terminal import print_json, print_table, say
 
 
 class Group(msgspec.Struct):

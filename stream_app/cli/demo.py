@@ -4,11 +4,11 @@ import asyncio
 
 import click
 
+from moodwire.messages.posts import Post
 from stream_app.cli.file_options import reading_options
-from stream_app.cli.files import Inputs
-from stream_app.cli.terminal import say
 from stream_app.demo.show import Show
 from stream_app.demo.traffic import every_scene
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.local.broker import HOST, local_broker
 from stream_app.local.interrupts import until_interrupted
 from stream_app.local.worker import local_worker
@@ -16,20 +16,21 @@ from stream_app.settings import Settings, load_settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 from stream_app.settings.posts import POSTS_MODEL
 from stream_app.settings.worker import DATA_DIR
+from stream_app.terminal import say
 
 
 @click.command("demo")
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
-@reading_options
+@reading_options(Post)
 @click.option("--seconds", type=click.FloatRange(0), metavar="N", help="Stop after showing for this long.")
 @with_settings(POSTS_MODEL, DATA_DIR)
-def command(file: str | None, seconds: float | None, settings: Settings) -> None:
+def command(file: str | None, reading: FileOptions, seconds: float | None, settings: Settings) -> None:
     """Run a local Kafka and a worker, feed them sample traffic or the posts in FILE, and show the results.
 
     It touches no other broker, whatever the settings say, and leaves nothing running.
     """
     scenes = [scene for scene in every_scene() if scene.with_file or not file]
-    inputs = Inputs([file], again=True) if file else None
+    inputs = Inputs([file], reading, again=True) if file else None
     say("Starting Apache Kafka.")
     with until_interrupted(), local_broker(settings[DATA_DIR], say=say) as broker:
         environment = {BOOTSTRAP_SERVERS.variable: broker.address}

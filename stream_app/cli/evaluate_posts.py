@@ -17,12 +17,13 @@ from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.retraining.posts import LabelledPosts
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars, say
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars, say
 
 _MEASURES = {
     "posts": "posts",
@@ -36,7 +37,7 @@ _MEASURES = {
 
 
 @click.command("posts")
-@files_argument
+@files_argument(PostLabel)
 @model_option
 @against_option
 @folds_option
@@ -45,6 +46,7 @@ _MEASURES = {
 @with_settings(CORES)
 def command(
     files: tuple[str, ...],
+    reading: FileOptions,
     model: Path | None,
     against: Path | None,
     folds: int | None,
@@ -58,7 +60,7 @@ def command(
     announce_compiling()
     chosen = post_model(settings, model)
     with progress_bars() as progress:
-        inputs = Inputs(files, progress)
+        inputs = Inputs(files, reading, progress)
         labels, group_of = _read(inputs, by)
     examples = Examples.from_entries(labels)
     labelled, other = LabelledPosts(examples), PostModel.load(against) if against else chosen

@@ -12,18 +12,19 @@ from moodwire.qa.model import QAModel
 from moodwire.qa.training import Labelled
 from moodwire.retraining.qa import LabelledPairs
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, say
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.pipelines.qa import qa_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.terminal import announce_compiling, print_json, print_table, say
 
 _SCORES = "precision", "recall", "F1", "labels"
 
 
 @click.command("qa")
-@files_argument
+@files_argument(QALabel)
 @model_option
 @against_option
 @folds_option
@@ -31,6 +32,7 @@ _SCORES = "precision", "recall", "F1", "labels"
 @with_settings(CORES)
 def command(
     files: tuple[str, ...],
+    reading: FileOptions,
     model: Path | None,
     against: Path | None,
     folds: int | None,
@@ -39,7 +41,7 @@ def command(
 ) -> None:
     """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
     announce_compiling()
-    inputs, chosen = Inputs(files), qa_model(settings, model)
+    inputs, chosen = Inputs(files, reading), qa_model(settings, model)
     labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
     labelled = LabelledPairs([Labelled.of(label) for label in labels])
     if against or folds:

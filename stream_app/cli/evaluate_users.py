@@ -7,14 +7,16 @@ import msgspec
 
 from moodwire.users.evaluation import Evaluation, Measured
 from moodwire.users.table.link_table import LinkTable
+from stream_app.cli.file_options import user_file_options
 from stream_app.cli.options import model_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars
-from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options
+from stream_app.files.inputs import FileOptions
+from stream_app.files.users import MODEL_SETTINGS, UserFiles
 from stream_app.settings import Settings, with_settings
+from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars
 
 
 @click.command("users")
-@file_options
+@user_file_options
 @click.option(
     "--test", multiple=True, metavar="FILE", help="Labels to measure against, instead of draws from --labels."
 )
@@ -37,6 +39,7 @@ def command(
     posts: tuple[str, ...],
     links: tuple[str, ...],
     labels: tuple[str, ...],
+    reading: FileOptions,
     test: tuple[str, ...],
     known: float,
     draws: int,
@@ -52,7 +55,7 @@ def command(
     """
     announce_compiling()
     with progress_bars() as progress:
-        files = UserFiles(settings, progress, model)
+        files = UserFiles(settings, reading, progress, model)
         graph, truth = files.graph(posts, links, labels), None
         if test:
             files.add_labels(test, truth := LinkTable())

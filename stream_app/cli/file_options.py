@@ -1,85 +1,108 @@
-"""The options that say how files are to be read. They reach `Inputs` without passing through a command."""
+"""The options that name files, and those that say how to read them."""
 
 import codecs
+import functools
 import os
-from dataclasses import dataclass, field
-from typing import Any, get_args
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast, get_args
 
 import click
 from msgspec.structs import replace
 
 from moodwire.errors import UsageError
-from moodwire.ingest.definition import KINDS, PRESETS, Kind, Source
+from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, Source
 from moodwire.ingest.mapping import check_names, field_names
+from moodwire.messages.fields import Record
+from moodwire.messages.links import Link
+from moodwire.messages.posts import Post
+from moodwire.messages.users import UserLabel
 from stream_app.cli.options import Command
+from stream_app.files.inputs import FileOptions
 from stream_app.files.types import FileType
 from stream_app.settings import load_settings
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
 
-_GIVEN = "moodwire.file_options"
 _SHOWN_COLUMNS = ("text", "id", "user", "time")
 
 
-@dataclass(frozen=True)
-class FileOptions:
-    """`columns` are the fields that flags name, for whichever kind of record has them."""
-
-    source: Source = field(default_factory=Source)
-    columns: dict[str, str] = field(default_factory=dict)
-    type: FileType | None = None
-    encoding: str | None = None
-    time_format: str | None = None
-
-    @classmethod
-    def current(cls) -> "FileOptions":
-        """Those of the command that is running: its flags, and under them its settings."""
-        context = click.get_current_context(silent=True)
-        if context is None or _GIVEN not in context.meta:
-            return cls()
-        given = context.meta[_GIVEN]
-        settings = load_settings({}, os.environ, context.params.get("config"))
-        source = Source(format=settings[FORMAT], fields=settings[FIELDS])
-        if (name := given.get("source")) is not None:
-            if name not in settings[SOURCES]:
-                raise UsageError(
-                    f"--source: the settings have {', '.join(settings[SOURCES]) or 'no sources'}"
-                )
-            source = replace(settings[SOURCES][name], topic=name)
-        format = given.get("format")
-        source = replace(source, format=format) if format in PRESETS else source
-        for kind, fields in source.fields.items():
-            check_names(kind, fields)
-        columns = dict(map(_field, given.get("field", ())))
-        columns |= {name.removesuffix("_column"): given[name] for name in given if name.endswith("_column")}
-        type = None if format in PRESETS else format
-        return cls(source, columns, type, _encoding(given.get("encoding")), given.get("time_format"))
-
-    def source_for(self, kind: Kind) -> Source:
-        """The source of files of that kind, with the flags' fields over its own."""
-        flagged = {name: place for name, place in self.columns.items() if name in field_names(kind)}
-        fields = self.source.fields if self.source.topic else {kind: self.source.fields.get(kind, {})}
-        return replace(self.source, fields=fields | {kind: fields.get(kind, {}) | flagged})
-
-    @property
-    def beside_posts(self) -> list[Kind]:
-        """The other kinds of record that files of posts give."""
-        return [kind for kind in KINDS if kind != "posts" and self.source_for("posts").gives(kind)]
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write here, not to stdout. A .csv or .tsv file gets a table, and any other JSON Lines.",
+)
 
 
-def reading_options(command: Command) -> Command:
-    """Add the options that `FileOptions.current` finds."""
-    columns = dict.fromkeys(name for kind in KINDS for name in field_names(kind) if name != "when")
-    options: list[tuple[str, dict[str, Any]]] = [
-        ("format", _FORMAT),
-        ("source", {"metavar": "NAME", "help": "Read the files as this source of the settings."}),
-        ("encoding", {"metavar": "NAME", "help": "The files' encoding, if it is not UTF-8."}),
-        *((f"{name.replace('_', '-')}-column", _column(name)) for name in columns),
-        ("field", {"metavar": "FIELD=PATH", "multiple": True, "help": "The same, for any field."}),
-        ("time-format", {"metavar": "FORMAT", "help": "A table's times, if not ISO 8601: '%d/%m/%Y %H:%M'."}),
-    ]
-    for name, details in reversed(options):
-        command = click.option(f"--{name}", expose_value=False, callback=_remember, **details)(command)
+def files_argument(*records: type[Record]) -> Callable[[Command], Command]:
+    """Pass a command its FILEs as `files`, and how to read these types of record from them as `reading`."""
+    argument = click.argument("files", nargs=-1, metavar="[FILE]...")
+    return lambda command: argument(reading_options(*records)(command))
+
+
+def user_file_options(command: Command) -> Command:
+    """Pass a command `posts`, `links`, `labels` and `reading`."""
+    command = reading_options(Post, Link, UserLabel)(command)
+    for kind, what in (
+        ("labels", "Users' known sentiments"),
+        ("links", "Links between users"),
+        ("posts", "Posts"),
+    ):
+        words = f"{what}. May be repeated; - is standard input."
+        command = click.option(f"--{kind}", multiple=True, metavar="FILE", help=words)(command)
     return command
+
+
+def reading_options(*records: type[Record]) -> Callable[[Command], Command]:
+    """Add the options that say how to read these types of record, and pass them on as `reading`.
+
+    Put this above `with_settings`, since the options are laid over the settings that `--config` names.
+    """
+    fields = fields_of(*records)
+    options: dict[str, dict[str, Any]] = {
+        "format": _FORMAT,
+        "source": {"metavar": "NAME", "help": "Read the files as this source of the settings."},
+        "encoding": {"metavar": "NAME", "help": "The files' encoding, if it is not UTF-8."},
+        **{f"{name}_column": _column(name) for name in fields},
+        "field": {"metavar": "FIELD=PATH", "multiple": True, "help": "The same, for any field."},
+        "time_format": {"metavar": "FORMAT", "help": "The times' format, if not ISO 8601: '%d/%m/%Y %H:%M'."},
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> Any:
+            flags = {name: value for name in options if (value := arguments.pop(name)) is not None}
+            return command(reading=_file_options(flags, arguments.get("config")), **arguments)
+
+        for name, details in reversed(options.items()):
+            click.option(f"--{name.replace('_', '-')}", **details)(run)
+        return cast(Command, run)
+
+    return decorate
+
+
+def fields_of(*records: type[Record]) -> list[str]:
+    """The fields that these records have. Where links are read beside posts, posts can give them."""
+    names = [name for record in records for name in record.__struct_fields__]
+    return list(dict.fromkeys([*names, *(LINKING_FIELDS if Post in records and Link in records else ())]))
+
+
+def _file_options(flags: dict[str, Any], config: Path | None) -> FileOptions:
+    settings = load_settings({}, os.environ, config)
+    source = Source(format=settings[FORMAT], fields=settings[FIELDS])
+    if (name := flags.get("source")) is not None:
+        if name not in settings[SOURCES]:
+            raise UsageError(f"--source: the settings have {', '.join(settings[SOURCES]) or 'no sources'}")
+        source = replace(settings[SOURCES][name], topic=name)
+    format = flags.get("format")
+    source = replace(source, format=format) if format in PRESETS else source
+    for kind, fields in source.fields.items():
+        check_names(kind, fields)
+    columns = dict(map(_field, flags["field"]))
+    columns |= {name.removesuffix("_column"): flags[name] for name in flags if name.endswith("_column")}
+    type = None if format in PRESETS else format
+    return FileOptions(source, columns, type, _encoding(flags.get("encoding")), flags.get("time_format"))
 
 
 _FORMAT = {
@@ -94,12 +117,6 @@ def _column(name: str) -> dict[str, Any]:
     words = f"The column, or the dotted path in JSON, that holds the {name}."
     more = " Likewise --question-column, --answer-column and so on." if name == _SHOWN_COLUMNS[-1] else ""
     return {"metavar": "NAME", "help": words + more, "hidden": name not in _SHOWN_COLUMNS}
-
-
-def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
-    given = context.meta.setdefault(_GIVEN, {})
-    if isinstance(value, str | tuple):
-        given[option.name] = value
 
 
 def _field(given: str) -> tuple[str, str]:

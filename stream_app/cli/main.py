@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from moodwire.errors import MoodwireError, UsageError
-from stream_app.cli.terminal import say
+from stream_app.terminal import say
 
 
 class LazyGroup(click.Group):

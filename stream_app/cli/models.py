@@ -14,13 +14,13 @@ from moodwire.errors import MoodwireError, UsageError
 from moodwire.storage import Stored
 from stream_app.cli.adapting import report_typos
 from stream_app.cli.options import json_option, out_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, say
 from stream_app.model_store.catalogue import DEFAULT, Catalogue, Decision, ModelHistory, Version
 from stream_app.model_store.kinds import KINDS, Kind, default_folder, packed, unpacked, usable
 from stream_app.model_store.store import ModelStore, connect_store
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.training import MODELS_KEPT, RETRAIN_TIMEOUT
+from stream_app.terminal import announce_compiling, print_json, print_table, say
 
 _DECISIONS_SHOWN = 5
 _SECONDS_FOR_A_TRAINER = 60

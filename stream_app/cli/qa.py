@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from stream_app.cli.files import files_argument
+from moodwire.messages.qa import Pair
+from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
-from stream_app.cli.output import output_option
-from stream_app.cli.results import run_pipeline
+from stream_app.files.inputs import FileOptions
+from stream_app.files.scoring import run_pipeline
 from stream_app.pipelines.qa import qa_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -15,13 +16,17 @@ from stream_app.settings.posts import KEEP
 
 
 @click.command("qa")
-@files_argument
+@files_argument(Pair)
 @output_option
 @model_option
 @with_settings(CORES, KEEP)
-def command(files: tuple[str, ...], output: Path | None, model: Path | None, settings: Settings) -> None:
+def command(
+    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: Path | None, settings: Settings
+) -> None:
     """Label the Q&A pairs in FILEs, or on standard input, and print a line of JSON for each.
 
     A FILE is JSON Lines, a JSON array, CSV, TSV or plain text, and may be gzipped.
     """
-    run_pipeline("qa", lambda: qa_pipeline(settings, model), files, output, keeps=bool(settings[KEEP]))
+    run_pipeline(
+        "qa", lambda: qa_pipeline(settings, model), files, reading, output, keeps=bool(settings[KEEP])
+    )

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from stream_app.cli.files import files_argument
+from moodwire.messages.posts import Post
+from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
-from stream_app.cli.output import output_option
-from stream_app.cli.results import run_pipeline
+from stream_app.files.inputs import FileOptions
+from stream_app.files.scoring import run_pipeline
 from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -16,13 +17,17 @@ from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 
 
 @click.command("score")
-@files_argument
+@files_argument(Post)
 @output_option
 @model_option
 @with_settings(CORES, KEEP, SUBJECTS, SKIP_WITHOUT_SUBJECT)
-def command(files: tuple[str, ...], output: Path | None, model: Path | None, settings: Settings) -> None:
+def command(
+    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: Path | None, settings: Settings
+) -> None:
     """Score the posts in FILEs, or on standard input, and print a line of JSON for each.
 
     A FILE is JSON Lines, a JSON array, CSV, TSV or plain text, and may be gzipped.
     """
-    run_pipeline("posts", lambda: post_pipeline(settings, model), files, output, keeps=bool(settings[KEEP]))
+    run_pipeline(
+        "posts", lambda: post_pipeline(settings, model), files, reading, output, keeps=bool(settings[KEEP])
+    )

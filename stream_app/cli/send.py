@@ -1,45 +1,31 @@
 """`moodwire send`."""
 
 import asyncio
-import math
-import pkgutil
 import signal
-import time
 from functools import partial
 
 import click
 
 from moodwire.ingest.definition import Kind
-from moodwire.ingest.kept import FieldCopier
-from moodwire.ingest.reading import Reader
-from moodwire.messages.batch import Refusal, Translation
-from moodwire.messages.fields import Record
-from stream_app.cli.files import Inputs, files_argument
-from stream_app.cli.terminal import progress_bars, say
-from stream_app.kafka.connection import connected, new_producer
-from stream_app.kafka.public import INPUTS, NATIVE_HEADER, input_topic
-from stream_app.kafka.sending import Messages, Sender
-from stream_app.kafka.stamping import stamps
-from stream_app.kafka.topics import ensure_topics
+from moodwire.messages.labels import Label
+from moodwire.messages.links import Link
+from moodwire.messages.posts import Post
+from moodwire.messages.qa import Pair
+from stream_app.cli.file_options import files_argument
+from stream_app.files.inputs import FileOptions, Inputs
+from stream_app.files.sending import send
+from stream_app.kafka.public import INPUTS, input_topic
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE, PREFIX
 from stream_app.settings.posts import KEEP
-
-RECORD_TYPES = {
-    "posts": "moodwire.messages.posts:Post",
-    "links": "moodwire.messages.links:Link",
-    "qa": "moodwire.messages.qa:Pair",
-    "labels": "moodwire.messages.labels:Label",
-}
-
-_ANSWER_SECONDS = 60
+from stream_app.terminal import progress_bars, say
 
 
 @click.command("send")
 @click.argument("kind", type=click.Choice(list(INPUTS)))
-@files_argument
+@files_argument(Post, Link, Pair, Label)
 @with_settings(BOOTSTRAP_SERVERS, PREFIX, COMPRESSION_TYPE, KEEP)
-def command(kind: Kind, files: tuple[str, ...], settings: Settings) -> None:
+def command(kind: Kind, files: tuple[str, ...], reading: FileOptions, settings: Settings) -> None:
     """Produce the records in FILEs to an input of the worker. A bad one is reported, not sent.
 
     Posts in a source's shape may hold links and Q&A pairs too, which go to their own inputs.
@@ -47,47 +33,8 @@ def command(kind: Kind, files: tuple[str, ...], settings: Settings) -> None:
     # asyncio's own handler would wait for the next line of standard input before it heeded Ctrl-C.
     signal.signal(signal.SIGINT, partial(signal.default_int_handler))
     with progress_bars(wanted=bool(files)) as progress:
-        inputs = Inputs(files, progress, again=kind == "posts")
+        inputs = Inputs(files, reading, progress, again=kind == "posts")
         kinds = [kind, *(inputs.options.beside_posts if kind == "posts" else ())]
         counts = {each: asyncio.run(send(each, inputs, settings, of=kind)) for each in kinds}
     say(f"Sent {', '.join(f'{n:,} to {input_topic(settings, each).name}' for each, n in counts.items())}.")
     inputs.finish()
-
-
-async def send(
-    kind: Kind, inputs: Inputs, settings: Settings, per_second: float = math.inf, of: Kind | None = None
-) -> int:
-    """Send each usable record as a native message, keyed by its id, and count those that Kafka took."""
-    topic = input_topic(settings, kind)
-    record_type = pkgutil.resolve_name(RECORD_TYPES[kind])
-    read: Reader[Record] = Reader(record_type)
-    keep = FieldCopier([name for name in settings[KEEP] if name not in record_type.__struct_fields__])
-    # A worker with the same settings would otherwise translate them once more.
-    translated = inputs.options.source_for(of or kind).translates(kind)
-    limits = await ensure_topics(settings, [topic])
-    count = 0
-    async with connected(new_producer(settings), settings) as producer:
-        sender = Sender(producer, limits)
-        for batch in inputs.batches(kind, of, originals=bool(settings[KEEP])):
-            entries, refusals = read(batch)
-            timestamps = stamps(entries, int(time.time() * 1000))
-            values = [_with_kept(batch.values[entry.source] or b"", keep) for entry in entries]
-            headers = [[(NATIVE_HEADER, kind.encode())]] * len(values) if translated else None
-            messages = Messages([entry.id.encode() for entry in entries], values, headers, timestamps)
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                sent = await sender.send(topic.name, messages)
-                await sent.acknowledged()
-            too_large = f"larger than the max.message.bytes of {topic.name}"
-            refusals += [Refusal(entries[place].source, too_large) for place in sent.too_large]
-            inputs.refuse(batch, sorted(refusals))
-            count += len(entries) - len(sent.too_large)
-            # Whatever is sent next, by this command or another, must be stamped later.
-            ahead = (max(timestamps, default=0) + 1) / 1000 - time.time()
-            await asyncio.sleep(max(ahead, len(entries) / per_second))
-    return count
-
-
-def _with_kept(value: bytes, keep: FieldCopier) -> bytes:
-    """A translation takes along the fields to keep, since the worker will not see its original."""
-    kept = bytes(keep(value)) if type(value) is Translation else b"{}"
-    return value.strip() if kept == b"{}" else b"%b,%b" % (value[:-1], kept[1:])

@@ -8,24 +8,30 @@ import msgspec
 from moodwire.ingest.reading import latest
 from moodwire.messages.posts import Post
 from moodwire.posts.suggesting import suggest
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
-from stream_app.cli.output import opened_output, output_option
-from stream_app.cli.terminal import announce_compiling, progress_bars, say
-from stream_app.files.sheet import Page, Sheet
+from stream_app.files.inputs import FileOptions, Inputs
+from stream_app.files.output import opened_output
+from stream_app.files.result_table import CsvWriter, Page
 from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.terminal import announce_compiling, progress_bars, say
 
 
 @click.command("suggest")
-@files_argument
+@files_argument(Post)
 @click.option("--count", type=click.IntRange(1), default=100, metavar="N", help="How many posts.")
 @output_option
 @model_option
 @with_settings(CORES)
 def command(
-    files: tuple[str, ...], count: int, output: Path | None, model: Path | None, settings: Settings
+    files: tuple[str, ...],
+    reading: FileOptions,
+    count: int,
+    output: Path | None,
+    model: Path | None,
+    settings: Settings,
 ) -> None:
     """Print the posts in FILEs that are most worth labelling: uncertain, varied and distinct, best first.
 
@@ -34,14 +40,14 @@ def command(
     announce_compiling()
     chosen = post_model(settings, model)
     with progress_bars() as progress:
-        inputs = Inputs(files, progress)
+        inputs = Inputs(files, reading, progress)
         posts = [(entry, entry.record.text or "") for entry in latest(inputs.entries(Post)) if entry.record]
         picked = [posts[place] for place in suggest(chosen, [text for _, text in posts], count)]
     scores = chosen.score(text for _, text in picked)
     rows = [{"id": entry.id, "user": entry.user, "text": text} for entry, text in picked]
     guesses = [{"status": each.status, "polarity": each.polarity, "emotion": each.emotion} for each in scores]
     with opened_output(output, files) as sink:
-        if isinstance(sink, Sheet):
+        if isinstance(sink, CsvWriter):
             blank = {"sentiment": None, "emotions": None}
             sink.add(Page.of([row | blank for row in rows], guesses, sink.delimiter))
         else:

@@ -7,12 +7,12 @@ from contextlib import suppress
 import click
 import msgspec
 
-from stream_app.cli.terminal import say
 from stream_app.kafka.public import RESULTS, result_topic
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
+from stream_app.terminal import say
 
 
 @click.command("tail")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from stream_app.cli.options import json_option, model_option
-from stream_app.cli.terminal import print_json, print_table
 from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
+from stream_app.terminal import print_json, print_table
 
 
 @click.command("topics")

@@ -12,15 +12,16 @@ from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.options import TrainingOptions
 from stream_app.cli.adapting import base_option, report_typos
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import options_of, out_option
-from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.terminal import announce_compiling, progress_bars, say
 
 
 @click.command("posts")
-@files_argument
+@files_argument(PostLabel)
 @out_option
 @base_option
 @click.option("--unlabelled", multiple=True, metavar="FILE", help="Posts that teach words and topics only.")
@@ -28,6 +29,7 @@ from stream_app.settings.cores import CORES
 @with_settings(CORES)
 def command(
     files: tuple[str, ...],
+    reading: FileOptions,
     out: Path,
     base: Path | None,
     unlabelled: tuple[str, ...],
@@ -38,8 +40,8 @@ def command(
     announce_compiling()
     adapted = PostModel.load(base) if base else None
     with progress_bars() as progress:
-        inputs = Inputs(files, progress)
-        posts = Inputs(unlabelled, progress)
+        inputs = Inputs(files, reading, progress)
+        posts = Inputs(unlabelled, reading, progress)
         labels = inputs.entries(PostLabel)
         examples = Examples.from_entries(labels)
         texts = (

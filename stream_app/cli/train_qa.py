@@ -10,25 +10,33 @@ from moodwire.messages.qa import QALabel
 from moodwire.qa.model import QAModel
 from moodwire.qa.options import TrainingOptions
 from stream_app.cli.adapting import base_option
-from stream_app.cli.files import Inputs, files_argument
+from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import options_of, out_option
-from stream_app.cli.terminal import announce_compiling, progress_bars, say
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.terminal import announce_compiling, progress_bars, say
 
 
 @click.command("qa")
-@files_argument
+@files_argument(QALabel)
 @out_option
 @base_option
 @options_of(TrainingOptions)
 @with_settings(CORES)
-def command(files: tuple[str, ...], out: Path, base: Path | None, settings: Settings, **options: Any) -> None:
+def command(
+    files: tuple[str, ...],
+    reading: FileOptions,
+    out: Path,
+    base: Path | None,
+    settings: Settings,
+    **options: Any,
+) -> None:
     """Train the two-level CRF, and the keywords' CRF, from the Q&A labels in FILEs."""
     announce_compiling()
     adapted = QAModel.load(base) if base else None
     with progress_bars() as progress:
-        inputs = Inputs(files, progress)
+        inputs = Inputs(files, reading, progress)
         labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
         model = QAModel.train(labels, base=adapted, progress=progress, **options)
     model.save(out)

@@ -1,31 +1,29 @@
 """`moodwire users`."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 
 import click
-import msgspec
 
 from moodwire.errors import UsageError
 from moodwire.messages.users import VERDICTS, UserResult, select
 from moodwire.users.inference.explanation import Explanation
 from moodwire.users.model import UserGraph
+from stream_app.cli.file_options import output_option, user_file_options
 from stream_app.cli.options import model_option
-from stream_app.cli.output import opened_output, output_option
-from stream_app.cli.terminal import announce_compiling, print_json, print_table, progress_bars, say
-from stream_app.cli.user_files import MODEL_SETTINGS, UserFiles, file_options, new_graph
-from stream_app.files.sheet import Page, Sheet
+from stream_app.files.inputs import FileOptions
+from stream_app.files.output import write_results
+from stream_app.files.users import MODEL_SETTINGS, UserFiles, new_graph
 from stream_app.printable import printable
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.users import USERS_MAX_SUBJECTS
+from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars, say
 
 _QUOTED_CHARACTERS = 200
 
 
 @click.command("users")
-@file_options
+@user_file_options
 @click.option("--live", is_flag=True, help="Read the workers' results from Kafka, instead of files.")
 @click.option("--subject", metavar="NAME", help="Only this subject.")
 @click.option("--sentiment", type=click.Choice(VERDICTS), help="Only the users with this verdict.")
@@ -41,6 +39,7 @@ def command(
     posts: tuple[str, ...],
     links: tuple[str, ...],
     labels: tuple[str, ...],
+    reading: FileOptions,
     live: bool,
     subject: str | None,
     sentiment: str | None,
@@ -62,14 +61,14 @@ def command(
     if output and user is not None:
         raise UsageError("--explain prints to the terminal, and takes no --output")
     if live and user is None:
-        _print_results(select(_live_results(settings, subject), sentiment, top), output, ())
+        write_results(select(_live_results(settings, subject), sentiment, top), output, ())
         return
     announce_compiling()
     with progress_bars() as progress:
-        files = UserFiles(settings, progress, model)
+        files = UserFiles(settings, reading, progress, model)
         graph = _live_graph(settings) if live else files.graph(posts, links, labels, quoted=user)
     if user is None:
-        _print_results(select(graph.results(subject), sentiment, top), output, (*posts, *links, *labels))
+        write_results(select(graph.results(subject), sentiment, top), output, (*posts, *links, *labels))
     else:
         for explanation in graph.explain(user, subject, most=10 if top is None else top):
             (print_json if as_json else _print_explanation)(explanation)
@@ -95,17 +94,6 @@ def _live_graph(settings: Settings) -> UserGraph:
     from stream_app.roles.users.live import live_table
 
     return new_graph(settings, asyncio.run(live_table(settings)))
-
-
-def _print_results(results: Iterable[UserResult], path: Path | None, inputs: Sequence[str]) -> None:
-    remaining, encode = iter(results), msgspec.json.Encoder().encode_lines
-    with opened_output(path, inputs) as output:
-        while lines := encode(islice(remaining, 4096)):
-            if isinstance(output, Sheet):
-                rows = msgspec.json.Decoder().decode_lines(lines)
-                output.add(Page.of([], rows, output.delimiter))
-            else:
-                output.write(lines)
 
 
 def _print_explanation(explanation: Explanation) -> None:

@@ -12,11 +12,11 @@ from typing import NoReturn
 import click
 
 from moodwire.errors import MoodwireError, UsageError
-from stream_app.cli.terminal import announce_compiling, say
 from stream_app.roles import ROLES
 from stream_app.settings import Settings, all_settings, with_settings
 from stream_app.settings.definition import nearest
 from stream_app.settings.worker import LOG_FORMAT
+from stream_app.terminal import announce_compiling, say
 from stream_app.worker.logs import configure_logging
 from stream_app.worker.role import Role
 from stream_app.worker.running import run_roles

@@ -12,11 +12,11 @@ from rich.layout import Layout
 from rich.live import Live
 from rich.segment import SegmentLines
 
-from stream_app.cli.files import Inputs
-from stream_app.cli.send import send
 from stream_app.demo.posts import POSTS_PER_SECOND
 from stream_app.demo.scene import Scene
 from stream_app.demo.traffic import send_samples
+from stream_app.files.inputs import Inputs
+from stream_app.files.sending import send
 from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import reader, take
 from stream_app.local.worker import Worker

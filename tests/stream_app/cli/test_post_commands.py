@@ -42,7 +42,7 @@ def test_score_imports_neither_faust_nor_kafka(cli):
 
 
 def test_compiling_is_announced_once():
-    program = "from stream_app.cli.terminal import *; import numba; announce_compiling()"
+    program = "from stream_app.terminal import *; import numba; announce_compiling()"
     program += "; numba.njit(lambda: 1)(); numba.njit(lambda: 2)()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert done.stderr.count("Compiling") == 1

@@ -27,7 +27,7 @@ _WAITING_FOR_A_CORE = 3
 _work: Callable[[Any], Any]
 
 
-class InOrder(Generic[Item, Outcome]):
+class OrderedPool(Generic[Item, Outcome]):
     """Each `take` gets the outcome of its item as soon as those before it have had theirs."""
 
     def __init__(self, work: Callable[[Item], Outcome]) -> None:
@@ -70,9 +70,9 @@ class InOrder(Generic[Item, Outcome]):
 
 
 @contextmanager
-def in_order(work: Callable[[Item], Outcome]) -> Iterator[InOrder[Item, Outcome]]:
+def in_order(work: Callable[[Item], Outcome]) -> Iterator[OrderedPool[Item, Outcome]]:
     """What was submitted is finished even if the block raises, as it would be on one core."""
-    with closing(InOrder(work)) as queue:
+    with closing(OrderedPool(work)) as queue:
         try:
             try:
                 yield queue

@@ -3,29 +3,33 @@
 import gzip
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import click
+import msgspec
 
 from moodwire.errors import UsageError
-from stream_app.files.sheet import Sheet
+from stream_app.files.result_table import CsvWriter, Page
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
-output_option = click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write here, not to stdout. A .csv or .tsv file gets a table, and any other JSON Lines.",
-)
+
+def write_results(results: Iterable[object], path: Path | None, inputs: Sequence[str] = ()) -> None:
+    """Write structs or dictionaries to `path`, or to stdout if it is None. No input file is overwritten."""
+    remaining, encode = iter(results), msgspec.json.Encoder().encode_lines
+    with opened_output(path, inputs) as output:
+        while lines := encode(islice(remaining, 4096)):
+            if isinstance(output, CsvWriter):
+                output.add(Page.of([], msgspec.json.Decoder().decode_lines(lines), output.delimiter))
+            else:
+                output.write(lines)
 
 
 @contextmanager
-def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes] | Sheet]:
+def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes] | CsvWriter]:
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         return
@@ -38,7 +42,7 @@ def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes
     stream: Any
     with _replacing(path) as file, gzip.GzipFile(path.name, "wb", 4, file) if zipped else file as stream:
         if suffix in _DELIMITERS:
-            yield (sheet := Sheet(stream, _DELIMITERS[suffix]))
+            yield (sheet := CsvWriter(stream, _DELIMITERS[suffix]))
             sheet.close()
         else:
             yield stream

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import click
-
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.definition import Kind
 from moodwire.ingest.reading import Reader
@@ -19,15 +17,13 @@ from moodwire.users.model import UserGraph
 from moodwire.users.table.events import Events, label_events, link_events
 from moodwire.users.table.link_table import LinkTable
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
-from stream_app.cli.file_options import reading_options
-from stream_app.cli.files import Inputs
-from stream_app.cli.options import Command
-from stream_app.cli.terminal import say
+from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
+from stream_app.terminal import say
 
 MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS, CORES
 
@@ -35,18 +31,6 @@ _READERS: dict[Kind, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "links": (Reader(Link), link_events),
     "labels": (read_user_labels, label_events),
 }
-
-
-def file_options(command: Command) -> Command:
-    command = reading_options(command)
-    for kind, what in (
-        ("labels", "Users' known sides"),
-        ("links", "Links between users"),
-        ("posts", "Posts"),
-    ):
-        words = f"{what}. May be repeated; - is standard input."
-        command = click.option(f"--{kind}", multiple=True, metavar="FILE", help=words)(command)
-    return command
 
 
 def new_graph(settings: Settings, table: LinkTable | None = None) -> UserGraph:
@@ -62,6 +46,7 @@ def new_graph(settings: Settings, table: LinkTable | None = None) -> UserGraph:
 @dataclass
 class UserFiles:
     settings: Settings
+    options: FileOptions
     progress: Progress
     model: Path | None
     refused: int = 0
@@ -73,9 +58,9 @@ class UserFiles:
         files = [*posts, *links, *labels]
         if not files or files.count("-") > 1:
             raise UsageError("give at least one of --posts, --links and --labels, and - for one at most")
-        Inputs(files)  # A missing file is better found before the others are read.
+        Inputs(files, self.options)  # A missing file is better found before the others are read.
         graph = new_graph(self.settings)
-        of_posts = Inputs(posts, self.progress, mixed=True, again=True)
+        of_posts = Inputs(posts, self.options, self.progress, mixed=True, again=True)
         if posts:
             self._add_posts(of_posts, graph, quoted)
             if not (len(graph.table) or of_posts.refused):
@@ -111,7 +96,7 @@ class UserFiles:
         inputs.process(inputs.batches("posts", originals=False), work, lambda each: graph.add_scored(*each))
 
     def _add_files(self, files: Sequence[str], kind: Kind, table: LinkTable) -> None:
-        inputs = Inputs(files, self.progress, mixed=True)
+        inputs = Inputs(files, self.options, self.progress, mixed=True)
         self._add(inputs, kind, table)
         self.refused += inputs.refused
 

@@ -3,28 +3,27 @@
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-import click
+import msgspec
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.definition import LINKING_FIELDS, Kind, Source
+from moodwire.ingest.definition import KINDS, LINKING_FIELDS, Kind, Source
+from moodwire.ingest.mapping import field_names
 from moodwire.ingest.reading import Entry, Reader, Stamper
 from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Record
 from moodwire.progress import Progress, silent
-from stream_app.cli.file_options import FileOptions, reading_options
-from stream_app.cli.options import Command
-from stream_app.cli.processes import in_order
-from stream_app.cli.terminal import say
 from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
 from stream_app.files.columns import Layout
 from stream_app.files.opening import blocks_of, opened
-from stream_app.files.types import chunks_of
+from stream_app.files.processes import in_order
+from stream_app.files.types import FileType, chunks_of
+from stream_app.terminal import say
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -43,9 +42,26 @@ _HINTS = {
 }
 
 
-def files_argument(command: Command) -> Command:
-    """The FILEs, and the options that say how to read them."""
-    return click.argument("files", nargs=-1, metavar="[FILE]...")(reading_options(command))
+@dataclass(frozen=True)
+class FileOptions:
+    """`columns` are the fields that flags name, for whichever kind of record has them."""
+
+    source: Source = field(default_factory=Source)
+    columns: dict[str, str] = field(default_factory=dict)
+    type: FileType | None = None
+    encoding: str | None = None
+    time_format: str | None = None
+
+    def source_for(self, kind: Kind) -> Source:
+        """The source of files of that kind, with the flags' fields over its own."""
+        flagged = {name: place for name, place in self.columns.items() if name in field_names(kind)}
+        fields = self.source.fields if self.source.topic else {kind: self.source.fields.get(kind, {})}
+        return msgspec.structs.replace(self.source, fields=fields | {kind: fields.get(kind, {}) | flagged})
+
+    @property
+    def beside_posts(self) -> list[Kind]:
+        """The other kinds of record that files of posts give."""
+        return [kind for kind in KINDS if kind != "posts" and self.source_for("posts").gives(kind)]
 
 
 @dataclass(frozen=True)
@@ -66,10 +82,15 @@ class Inputs:
     """
 
     def __init__(
-        self, files: Sequence[str], progress: Progress = silent, mixed: bool = False, again: bool = False
+        self,
+        files: Sequence[str],
+        options: FileOptions,
+        progress: Progress = silent,
+        mixed: bool = False,
+        again: bool = False,
     ) -> None:
         self.files = list(files) or ["-"]
-        self.options = FileOptions.current()
+        self.options = options
         self.records = self.refused = self.skipped = 0
         """`refused` counts records, and files that could not be read."""
         self._progress, self._mixed = progress, mixed

@@ -77,7 +77,7 @@ class Page(NamedTuple):
         )
 
 
-class Sheet:
+class CsvWriter:
     """Pages wait in a temporary file, since the columns are not all known until the last one."""
 
     def __init__(self, output: IO[bytes], delimiter: str) -> None:

@@ -15,7 +15,8 @@ COMMAND = (
     sys.executable,
     "-c",
     "import os; os.sched_getaffinity = lambda _: range(3)\n"
-    "from stream_app.cli import main, processes; processes._SECONDS_ALONE = 0; main.main()",
+    "from stream_app.cli import main; from stream_app.files import processes\n"
+    "processes._SECONDS_ALONE = 0; main.main()",
 )
 TEXTS = "I love it", "simply awful", "it ships on Monday", "😍", "Это ужасно"
 

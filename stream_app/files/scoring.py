@@ -11,23 +11,28 @@ import msgspec
 
 from moodwire.ingest.definition import Kind
 from moodwire.messages.batch import Pipeline, Refusal
-from stream_app.cli.files import FileBatch, Inputs, for_files
-from stream_app.cli.output import opened_output
-from stream_app.cli.terminal import announce_compiling, progress_bars, say
-from stream_app.files.sheet import Page, Row, Sheet, input_rows
+from stream_app.files.inputs import FileBatch, FileOptions, Inputs, for_files
+from stream_app.files.output import opened_output
+from stream_app.files.result_table import CsvWriter, Page, Row, input_rows
+from stream_app.terminal import announce_compiling, progress_bars, say
 
 
 def run_pipeline(
-    kind: Kind, build: Callable[[], Pipeline], files: Sequence[str], path: Path | None, keeps: bool
+    kind: Kind,
+    build: Callable[[], Pipeline],
+    files: Sequence[str],
+    options: FileOptions,
+    path: Path | None,
+    keeps: bool,
 ) -> None:
     """A whole command. The pipeline, which `keeps` fields or not, is built once the files are found."""
     announce_compiling()
     # A bar would be torn by results on the same screen, and would hide what someone types.
     with progress_bars(wanted=bool(files) and bool(path or not sys.stdout.isatty())) as progress:
-        inputs = Inputs(files, progress)
+        inputs = Inputs(files, options, progress)
         pipeline, batches = build(), inputs.batches(kind, originals=keeps)
         with opened_output(path, inputs.files) as output:
-            if isinstance(output, Sheet):
+            if isinstance(output, CsvWriter):
                 inputs.process(
                     batches, partial(_page, pipeline, output.delimiter), output.add, with_chunks=True
                 )
