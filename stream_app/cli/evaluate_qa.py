@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from msgspec.structs import astuple
 
-from moodwire.ingest.reading import latest
+from moodwire.ingest.versions import latest
 from moodwire.messages.qa import QALabel
 from moodwire.qa.evaluation import Levels, QAEvaluation
 from moodwire.qa.model import QAModel

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from moodwire.ingest.reading import latest
+from moodwire.ingest.versions import latest
 from moodwire.messages.posts import Post
 from moodwire.posts.suggesting import suggest
 from stream_app.cli.file_options import files_argument, output_option

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from moodwire.ingest.reading import latest
+from moodwire.ingest.versions import latest
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
 from moodwire.posts.examples import Examples

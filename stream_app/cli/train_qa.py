@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from moodwire.ingest.reading import latest
+from moodwire.ingest.versions import latest
 from moodwire.messages.qa import QALabel
 from moodwire.qa.model import QAModel
 from moodwire.qa.options import TrainingOptions

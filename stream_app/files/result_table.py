@@ -28,7 +28,7 @@ _ORDER = (
     *("subjective", "confidence", "keywords", "emotion", "emotion_", "topics", "subjects"),
     *("basis", "posts", "links", "influence", "model", "error"),
 )
-_LEFT_OUT = "time", "kept", "sentences", "answer"
+_LEFT_OUT = "time", "updated", "kept", "sentences", "answer"
 _needs_care = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]|^\\s*[-=+@－＝＋＠]|^\t").search
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _is_number = re.compile(r"[-+]?\d+([.,]\d+)?").fullmatch

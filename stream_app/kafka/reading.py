@@ -10,6 +10,7 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaTimeoutError
 
+from moodwire.ingest.reading import TICK
 from moodwire.messages.batch import Batch
 from stream_app.kafka.connection import connected, new_consumer
 from stream_app.kafka.private.records import PIECE_RECORDS, Piece, Record
@@ -19,6 +20,7 @@ from stream_app.settings import Settings
 # Enough to spread the cost of a Faust event and a produce request thin, and about 40 ms of work.
 _BATCH_RECORDS = 6 * PIECE_RECORDS
 _BATCH_BYTES = 2 * 1024 * 1024
+_MOST_SECONDS_AHEAD = 86_400
 
 
 class Span(NamedTuple):
@@ -49,12 +51,22 @@ class Fetched(Batch):
             spans.append(Span(partition, piece.start, piece.end))
         now = time.time() * 1000
         timestamps = [(record.timestamp or now) / 1000 for record in records]
+        if timestamps and max(timestamps) > now / 1000 + _MOST_SECONDS_AHEAD:
+            timestamps = _believable(timestamps, now / 1000)
         values, keys = [record.value for record in records], [record.key for record in records]
         return cls(values, keys, timestamps, topic, partitions, records, spans)
 
     def part(self, places: slice) -> "Fetched":
         columns = self.values[places], self.keys[places], self.timestamps[places]
         return Fetched(*columns, self.topic, self.partitions[places], self.records[places])
+
+
+def _believable(timestamps: Sequence[float], now: float) -> list[float]:
+    """Kafka may accept any timestamp. Those over a day ahead become the present, and keep their order."""
+    return [
+        now + place * TICK if timestamp > now + _MOST_SECONDS_AHEAD else timestamp
+        for place, timestamp in enumerate(timestamps)
+    ]
 
 
 async def take(

@@ -6,7 +6,7 @@ OF_INPUTS = {
     "id": "Names the record, for edits and deletions. By default, a hash of its content.",
     "user": "Its author.",
     "time": "When it was made. By default, the message's timestamp.",
-    "updated": "When this version was made. By default, `time`.",
+    "updated": "When this version was made. By default, `time`; at the latest, the message's timestamp.",
     "deleted": "Takes back the record with this id.",
     "text": "What the author wrote.",
     "format": "The markup of the texts. By default, `text`.",
@@ -27,6 +27,7 @@ OF_RESULTS = {
     "id": "The input's id, and the message's key.",
     "user": "The input's user.",
     "time": "The input's time, in UTC.",
+    "updated": "The version that was scored, in UTC. Of two results with one id, keep the later.",
     "subjects": "The post's own, and those that the settings found in it.",
     "kept": "The input fields that `keep` names.",
     "status": "`empty` has no words or emoji, and `unreadable` a language that the model does not know.",
@@ -38,7 +39,7 @@ OF_RESULTS = {
     "topics": "The strongest three at most.",
     "model": "The version of the model that gave this result.",
     "subject": "What the user has this view of.",
-    "positive": "The probability that the user is on the positive side.",
+    "positive": "The probability that the user feels positive about the subject.",
     "basis": "The evidence behind it.",
     "posts": "How many posts the user has on the subject.",
     "links": "How many distinct links lead to or from the user.",
@@ -51,14 +52,12 @@ OF_RESULTS = {
 }
 
 OF_ONE_MESSAGE = {
-    (
-        "Link",
-        "id",
-    ): "With ids, a link lasts while any of its events does. With none, its ends and type name it.",
+    ("Link", "id"): "A link lasts while any of its events does. Without an id, it is identified by its "
+    "source, target and type.",
     ("Link", "user"): "With `deleted` and nothing else: the user whose posts, links and labels are erased.",
     ("Post label", "sentiment"): "`positive`, `neutral` or `negative`: a name, a list, or names with votes.",
     ("Q&A label", "sentiment"): "Of the whole answer: `positive`, `negative`, `mixed` or `neutral`.",
-    ("User label", "user"): "The user whose side is known.",
+    ("User label", "user"): "The user whose sentiment is known.",
     ("User label", "sentiment"): "`positive` or `negative`.",
     ("User result", "user"): "The user.",
     ("User result", "time"): "When the result was worked out.",

@@ -9,6 +9,7 @@ import msgspec
 
 from moodwire.errors import BadRecordError, UsageError
 from moodwire.ingest.framing import key_text, unwrapped
+from moodwire.ingest.versions import DELETION, tiebreak_of
 from moodwire.messages.batch import Batch, Refusal, Refused
 from moodwire.messages.fields import (
     MAX_MESSAGE_BYTES,
@@ -28,11 +29,13 @@ _DAY = 86_400.0
 TICK = 1e-6
 """The seconds between one record and the next where only their order is known."""
 
+_encode = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
+
 
 class Entry(msgspec.Struct, Generic[R], gc=False):
     """A usable message. `record` is None for a tombstone, and `deleted` is true for either kind of deletion.
 
-    `time` and `version` are Unix seconds. Of two entries with one id, the higher version wins.
+    `time` and `version` are Unix seconds. `moodwire.ingest.versions` orders entries with the same id.
     """
 
     source: int
@@ -42,6 +45,7 @@ class Entry(msgspec.Struct, Generic[R], gc=False):
     version: float
     deleted: bool
     record: R | None
+    tiebreak: int = 0
 
 
 class Reader(Generic[R]):
@@ -75,7 +79,8 @@ class Reader(Generic[R]):
         """Read a tombstone or a framed message, or raise what is wrong with it."""
         value, timestamp = unwrapped(batch.values[source]), batch.timestamps[source]
         if value is None:
-            return Entry(source, tombstone_id(batch.keys[source]), None, timestamp, timestamp, True, None)
+            id = tombstone_id(batch.keys[source])
+            return Entry(source, id, None, timestamp, timestamp, True, None, DELETION)
         if type(value) is Refused:
             raise BadRecordError(value.cause)
         if len(value) > MAX_MESSAGE_BYTES:
@@ -94,9 +99,12 @@ def settle(record: R, source: int, timestamp: float) -> Entry[R]:
     if created > timestamp + _DAY:
         created = timestamp
     version = created if record.updated is None else unix_seconds(record.updated)
-    if version > timestamp + _DAY:
+    if version > timestamp:
+        # A fast clock, or a local time with no zone, must not outrank the deletion that follows it.
         version = timestamp
-    return Entry(source, id, user or None, created, version, record.deleted is True, record)
+    if record.deleted:
+        return Entry(source, id, user or None, created, version, True, record, DELETION)
+    return Entry(source, id, user or None, created, version, False, record, tiebreak_of(_encode(record)))
 
 
 def from_python(record_type: type[R], given: Iterable[R | Mapping[str, Any]]) -> list[Entry[R]]:
@@ -159,21 +167,6 @@ class Stamper:
         start = max(self._clock, time.time())
         self._clock = start + len(values) * TICK
         return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
-
-
-def latest(entries: Iterable[Entry[R]]) -> list[Entry[R]]:
-    """The winning version of each id, without those that a deletion took back."""
-    winners: dict[str, Entry[R]] = {}
-    for entry in entries:
-        rival = winners.setdefault(entry.id, entry)
-        if rival is not entry and precedence(entry) > precedence(rival):
-            winners[entry.id] = entry
-    return [entry for entry in winners.values() if not entry.deleted]
-
-
-def precedence(entry: Entry[R]) -> tuple[float, bool, bytes]:
-    """The later version wins; on a tie a deletion, and then the content, so arrival never decides."""
-    return entry.version, entry.deleted, msgspec.json.encode(entry.record, order="deterministic")
 
 
 def cause_of(error: Exception) -> str:

@@ -48,6 +48,7 @@ class PostHeading(msgspec.Struct, gc=False):
     id: str
     user: str | None
     time: datetime
+    updated: datetime
     subjects: tuple[str, ...]
     kept: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
 

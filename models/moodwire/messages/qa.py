@@ -131,6 +131,7 @@ class QAResult(msgspec.Struct, gc=False):
     id: str
     user: str | UnsetType
     time: datetime | UnsetType
+    updated: datetime
     status: Status
     subjective: bool | None
     sentiment: Leaning | None

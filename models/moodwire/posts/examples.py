@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from moodwire.errors import MoodwireError
-from moodwire.ingest.reading import Entry, from_python, precedence
+from moodwire.ingest.reading import Entry, from_python
+from moodwire.ingest.versions import precedence
 from moodwire.messages.labels import PostLabel, tally
 from moodwire.messages.posts import SENTIMENTS
 from moodwire.numerics.kernels import Floats, Longs

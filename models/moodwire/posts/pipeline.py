@@ -100,7 +100,13 @@ class PostPipeline:
     def _headings(self, batch: Batch, posts: Sequence[Entry[Post]], subjects: Sequence[Subjects]) -> bytes:
         moment = datetime.fromtimestamp
         headings = [
-            PostHeading(post.id, post.user, moment(post.time, UTC), names)
+            PostHeading(
+                post.id,
+                post.user,
+                time := moment(post.time, UTC),
+                time if post.version == post.time else moment(post.version, UTC),
+                names,
+            )
             for post, names in zip(posts, subjects, strict=True)
         ]
         if self._keep:

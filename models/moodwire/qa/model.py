@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import UNSET
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.reading import Entry, checked_options, from_python, latest
+from moodwire.ingest.reading import Entry, checked_options, from_python
+from moodwire.ingest.versions import latest
 from moodwire.messages.posts import STATUSES
 from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
 from moodwire.numerics.cores import side_by_side
@@ -236,7 +237,8 @@ class QAModel:
             pair = entry.record
             assert pair is not None
             time = UNSET if pair.time is None else datetime.fromtimestamp(entry.time, UTC)
-            heading = entry.id, entry.user or UNSET, time, STATUSES[status]
+            updated = datetime.fromtimestamp(entry.version, UTC)
+            heading = entry.id, entry.user or UNSET, time, updated, STATUSES[status]
             plain = UNSET if pair.format is None or pair.format == "text" else answer
             if status == OK:
                 verdict = label != two_level.NEUTRAL, LEANINGS[label], confidence

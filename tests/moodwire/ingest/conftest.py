@@ -3,8 +3,9 @@ import json
 import pytest
 
 from moodwire.ingest.definition import Source
-from moodwire.ingest.reading import Reader, latest
+from moodwire.ingest.reading import Reader
 from moodwire.ingest.translator import Translator
+from moodwire.ingest.versions import latest
 from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label
 from moodwire.messages.links import Link

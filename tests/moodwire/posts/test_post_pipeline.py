@@ -35,7 +35,7 @@ def result(message, **options):
 def test_a_result_has_the_posts_fields_and_the_models():
     post = {"id": "p1", "user": "ada", "time": "2027-01-01T08:00:00Z", "subjects": ["acme"]}
     answer = result({**post, "text": "the new battery is superb", "unknown": 1})
-    assert list(answer) == [*post, *PostScore.__struct_fields__]
+    assert list(answer) == ["id", "user", "time", "updated", "subjects", *PostScore.__struct_fields__]
     assert {field: answer[field] for field in post} == post
     assert (answer["status"], answer["sentiment"], answer["emotion"]) == ("ok", "positive", "joy")
     assert msgspec.convert(answer, PostScore) == PostModel.starter().score("the new battery is superb")

@@ -27,6 +27,7 @@ def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, s
     _, [bare, full] = run(pair, pair | {"user": "ada", "time": 1_798_880_400, "shop": 7}, keep=["shop"])
     assert bare == {
         "id": str(2**63),
+        "updated": "2027-01-15T08:00:00Z",
         "status": "ok",
         "subjective": True,
         "sentiment": "positive",
@@ -51,7 +52,7 @@ def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, s
         "model": starter.version,
         "kept": {},
     }
-    assert full == bare | {"user": "ada", "time": "2027-01-02T09:00:00Z", "kept": {"shop": 7}}
+    assert full == bare | {"user": "ada", "time": (at := "2027-01-02T09:00:00Z"), "updated": at, "kept": {"shop": 7}}
 
 
 def test_spans_in_markup_refer_to_the_plain_answer_that_comes_back(run):

@@ -3,7 +3,8 @@ import socket
 
 import pytest
 
-from moodwire.ingest.reading import Reader, latest
+from moodwire.ingest.reading import Reader
+from moodwire.ingest.versions import latest
 from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
