@@ -86,7 +86,7 @@ async def _send(
     await sent.acknowledged()
     too_large = set(sent.too_large)
     went = [letter for place, letter in enumerate(letters) if place not in too_large]
-    return went, (await sent.places())[0].start if went else 0
+    return went, min((offset for offset in sent.positions()[1].tolist() if offset >= 0), default=0)
 
 
 async def _existing(settings: Settings) -> dict[str, int]:

@@ -12,14 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
-from aiokafka.structs import RecordMetadata
 
 from moodwire.errors import MoodwireError
 from moodwire.numerics.kernels import Longs
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.partitioning import lengths_of, partitions_for
 from stream_app.kafka.private.records import Headers, fill
-from stream_app.kafka.reading import Span
 
 T = TypeVar("T")
 
@@ -47,7 +45,8 @@ class Messages:
         """The most bytes that each message takes in a batch."""
         sizes = self.key_lengths + lengths_of(self.values) + _RECORD_OVERHEAD
         for place, headers in enumerate(self.headers or ()):
-            sizes[place] += sum(len(n.encode()) + len(v or b"") + _HEADER_OVERHEAD for n, v in headers)
+            if headers:
+                sizes[place] += sum(len(n.encode()) + len(v or b"") + _HEADER_OVERHEAD for n, v in headers)
         return sizes
 
 
@@ -56,9 +55,8 @@ class Sent:
     """Messages on their way, and the places of those that were too large to send."""
 
     topic: str
-    keys: Sequence[bytes | None]
-    batches: Mapping["asyncio.Future[Any]", int]
-    """Each delivery, and how many messages it holds."""
+    batches: Mapping["asyncio.Future[Any]", list[int]]
+    """Each delivery, and the places of the messages that it holds."""
     too_large: Sequence[int]
 
     def in_full(self) -> "Sent":
@@ -73,14 +71,16 @@ class Sent:
             if isinstance(outcome, BaseException):
                 raise _refused(self.topic, outcome)
 
-    async def places(self) -> list[Span]:
-        """Where those that reached the broker lie, once no more will."""
-        outcomes = await asyncio.gather(*self.batches, return_exceptions=True)
-        return [
-            Span(outcome.partition, outcome.offset, outcome.offset + count)
-            for outcome, count in zip(outcomes, self.batches.values(), strict=True)
-            if isinstance(outcome, RecordMetadata)
-        ]
+    def positions(self) -> tuple[Longs, Longs]:
+        """Each acknowledged message's partition and offset. They are -1 for one that was not sent."""
+        count = sum(map(len, self.batches.values())) + len(self.too_large)
+        partitions, offsets = np.full((2, count), -1)
+        for delivery, places in self.batches.items():
+            # The broker does not always say where it put a batch that was sent twice.
+            if (first := delivery.result()).offset >= 0:
+                chosen = np.array(places)
+                partitions[chosen], offsets[chosen] = first.partition, first.offset + np.arange(len(chosen))
+        return partitions, offsets
 
 
 class Sender:
@@ -120,10 +120,10 @@ class Sender:
                     columns = _pick(messages.keys, chosen, None), _pick(messages.values, chosen, None)
                     headers: Iterable[Any] = _pick(messages.headers, chosen, [])
                     fill(batch, _pick(messages.timestamps, chosen, now), *columns, headers)
-                    batches[await self._queue(batch, topic, target)] = len(chosen)
+                    batches[await self._queue(batch, topic, target)] = chosen
         except KafkaError as error:
             raise _refused(topic, error) from None
-        return Sent(topic, messages.keys, batches, np.flatnonzero(~fits).tolist())
+        return Sent(topic, batches, np.flatnonzero(~fits).tolist())
 
     async def deliver(self, topic: str, messages: Messages, partition: int | None = None) -> None:
         """Send messages, and wait until the broker has them all."""

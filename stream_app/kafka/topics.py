@@ -38,10 +38,13 @@ class KafkaTopic:
     name: str
     partitions: int | None = None
     compacted: bool = False
+    options: tuple[tuple[str, str], ...] = ()
+    """Further settings of the Kafka topic, such as its retention."""
 
     @property
     def config(self) -> dict[str, str]:
-        return {_LIMIT: str(_CREATED_LIMIT), **(_COMPACTED if self.compacted else {_POLICY: "delete"})}
+        policy = _COMPACTED if self.compacted else {_POLICY: "delete"}
+        return {_LIMIT: str(_CREATED_LIMIT), **policy, **dict(self.options)}
 
 
 async def ensure_topics(settings: Settings, topics: Collection[KafkaTopic]) -> dict[str, int]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Sequence
 
 from moodwire.messages.batch import Refusal, Results
 from stream_app.kafka.dead_letters import dead_letters
+from stream_app.kafka.private.records import Headers
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Messages, Sender, Sent
 from stream_app.kafka.topics import KafkaTopic
@@ -24,15 +25,18 @@ class Outbox:
         self._sent: list[Sent] = []
         self._others: list[asyncio.Future[object]] = []
 
-    async def publish(self, topic: KafkaTopic, results: Results) -> None:
+    async def publish(
+        self, topic: KafkaTopic, results: Results, headers: Sequence[Headers] | None = None
+    ) -> Sent:
         """Send a pipeline's results by key. Its refusals, and results too large to send, are dead letters."""
-        messages = Messages([key.encode() for key in results.keys], results.values)
+        messages = Messages([key.encode() for key in results.keys], results.values, headers)
         sent = await self._sender.send(topic.name, messages)
         self._sent.append(sent)
         too_large = f"the result is larger than the max.message.bytes of {topic.name}"
         await self.refuse(
             [*results.refusals, *(Refusal(results.sources[at], too_large) for at in sent.too_large)]
         )
+        return sent
 
     async def refuse(self, refusals: Sequence[Refusal]) -> None:
         """Send dead letters. A source's message gets one, however many of its records are refused."""

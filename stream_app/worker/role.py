@@ -124,8 +124,12 @@ class Role:
         sink: KafkaTopic,
         pipeline: Callable[[Batch], R],
         followers: Sequence[Follower[R]] = (),
+        publish: Follower[R] | None = None,
     ) -> None:
-        """Add an agent that runs a pipeline from one Kafka topic to another, with dead letters."""
+        """Add an agent that runs a pipeline from one Kafka topic to another, with dead letters.
+
+        `publish` takes the place of sending every result to `sink`.
+        """
 
         async def handle(fetched: Fetched, outbox: Outbox) -> None:
             try:
@@ -135,7 +139,7 @@ class Role:
             except Exception as error:
                 await _isolate(fetched, outbox, handle, error)
                 return
-            await outbox.publish(sink, results)
+            await (publish(results, outbox) if publish else outbox.publish(sink, results))
             for follow in followers:
                 await follow(results, outbox)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
@@ -10,7 +11,7 @@ import msgspec
 from moodwire.errors import BadRecordError, UsageError
 from moodwire.ingest.framing import key_text, unwrapped
 from moodwire.ingest.versions import DELETION, tiebreak_of
-from moodwire.messages.batch import Batch, Refusal, Refused
+from moodwire.messages.batch import Batch, Refusal, Refused, Results
 from moodwire.messages.fields import (
     MAX_MESSAGE_BYTES,
     MAX_NAME_LENGTH,
@@ -46,6 +47,13 @@ class Entry(msgspec.Struct, Generic[R], gc=False):
     deleted: bool
     record: R | None
     tiebreak: int = 0
+
+
+@dataclass(frozen=True)
+class VersionedResults(Results):
+    """Results, each beside the entry that it answers."""
+
+    entries: Sequence[Entry[Any]]
 
 
 class Reader(Generic[R]):

@@ -131,7 +131,6 @@ class QAResult(msgspec.Struct, gc=False):
     id: str
     user: str | UnsetType
     time: datetime | UnsetType
-    updated: datetime
     status: Status
     subjective: bool | None
     sentiment: Leaning | None
@@ -140,4 +139,5 @@ class QAResult(msgspec.Struct, gc=False):
     keywords: list[Keyword]
     model: str
     answer: str | UnsetType = UNSET
+    updated: datetime | UnsetType = UNSET
     kept: msgspec.Raw | UnsetType = UNSET

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from moodwire.ingest.kept import FieldCopier
-from moodwire.ingest.reading import Entry, Reader
-from moodwire.messages.batch import Batch, Results
+from moodwire.ingest.reading import Entry, Reader, VersionedResults
+from moodwire.messages.batch import Batch
 from moodwire.messages.posts import Post, PostHeading
 from moodwire.messages.subjects import SubjectRule
 from moodwire.posts.model import PostModel
@@ -22,7 +22,7 @@ Subjects = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class ScoredPosts(Results):
+class ScoredPosts(VersionedResults):
     """Results, and what lies behind them. `scores`, `subjects` and `evidence` run beside `posts`.
 
     `subjects` are those that a result lists. `evidence` leaves out those found by rules when there are
@@ -85,7 +85,18 @@ class PostPipeline:
             values = [value_of.get(entry.source) for entry in answered]
         keys, sources = [entry.id for entry in answered], [entry.source for entry in answered]
         return ScoredPosts(
-            keys, values, sources, refusals, posts, deletions, skipped, scores, subjects, evidence, model
+            keys,
+            values,
+            sources,
+            refusals,
+            answered,
+            posts,
+            deletions,
+            skipped,
+            scores,
+            subjects,
+            evidence,
+            model,
         )
 
     def _score(self, model: PostModel, texts: Sequence[str]) -> tuple[Scores, list[Subjects]]:

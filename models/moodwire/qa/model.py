@@ -237,8 +237,7 @@ class QAModel:
             pair = entry.record
             assert pair is not None
             time = UNSET if pair.time is None else datetime.fromtimestamp(entry.time, UTC)
-            updated = datetime.fromtimestamp(entry.version, UTC)
-            heading = entry.id, entry.user or UNSET, time, updated, STATUSES[status]
+            heading = entry.id, entry.user or UNSET, time, STATUSES[status]
             plain = UNSET if pair.format is None or pair.format == "text" else answer
             if status == OK:
                 verdict = label != two_level.NEUTRAL, LEANINGS[label], confidence

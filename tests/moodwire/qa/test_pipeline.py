@@ -52,7 +52,12 @@ def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, s
         "model": starter.version,
         "kept": {},
     }
-    assert full == bare | {"user": "ada", "time": (at := "2027-01-02T09:00:00Z"), "updated": at, "kept": {"shop": 7}}
+    assert full == bare | {
+        "user": "ada",
+        "time": (at := "2027-01-02T09:00:00Z"),
+        "updated": at,
+        "kept": {"shop": 7},
+    }
 
 
 def test_spans_in_markup_refer_to_the_plain_answer_that_comes_back(run):
