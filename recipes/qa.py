@@ -15,7 +15,7 @@ from moodwire.messages.qa import QALabel
 from moodwire.qa.crf import Crf
 from moodwire.qa.model import KIND, QAModel
 from moodwire.qa.opinions import Opinions, opinions_in, shop_words
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.training import Labelled
 from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
@@ -95,7 +95,7 @@ def generator(sets: dict[str, list[Label]]) -> Generator:
 def build(sets: dict[str, list[Label]]) -> QAModel:
     generate, chance = generator(sets), random.Random(SEED)
 
-    def stage(weights: dict[str, float], options: TrainingOptions, base: QAModel | None) -> QAModel:
+    def stage(weights: dict[str, float], options: QATrainingOptions, base: QAModel | None) -> QAModel:
         labelled = []
         for name, weight in weights.items():
             for label in generate.labels(GENERATED) if name == "generated" else sets[name]:
@@ -105,8 +105,8 @@ def build(sets: dict[str, list[Label]]) -> QAModel:
         with progress_bars() as progress:
             return QAModel.fit(labelled, options, base, progress)
 
-    words = stage(WORDS, TrainingOptions(variance=1.0, min_count=3), None)
-    model = stage(ANSWERS, TrainingOptions(variance=0.6, firmness=1), words)
+    words = stage(WORDS, QATrainingOptions(variance=1.0, min_count=3), None)
+    model = stage(ANSWERS, QATrainingOptions(variance=0.6, firmness=1), words)
     shares = model.shares * [NEUTRAL_SHARE, 1, 1, 1]
     # The second stage has counted its texts' words again, so the first one's vocabulary is the truer.
     return replace(

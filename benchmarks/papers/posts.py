@@ -81,7 +81,7 @@ class Halves:
         scores = words.predict(self.test.texts)._replace(
             emotions=method(train, self.train.emotions.shares, test)
         )
-        figures = evaluate(self.test, scores, words.heads).emotions
+        figures = evaluate(self.test, scores, words.classes).emotions
         assert figures
         return figures
 

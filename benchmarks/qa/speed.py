@@ -20,7 +20,7 @@ from moodwire.progress import silent
 from moodwire.qa.crf import Crf
 from moodwire.qa.model import QAModel
 from moodwire.qa.opinions import shop_words
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.training import fit_keywords, fit_sentiment, keyword_examples, sentiment_examples
 from moodwire.text.sentences import sentence_spans
 
@@ -74,7 +74,9 @@ def training(folder: Path) -> Iterator[Figure]:
             ("keywords", model.topics, keyword_examples, fit_keywords),
         ):
             if examples := make(labels, model.vocabulary, model.opinions):
-                ours = cpu_seconds(partial(fit, examples, Crf.blank(field.shape), TrainingOptions(), silent))
+                ours = cpu_seconds(
+                    partial(fit, examples, Crf.blank(field.shape), QATrainingOptions(), silent)
+                )
                 rows = items(name, "train") if title == "sentiment" else Items.of(examples, field.keys)
                 theirs = cpu_seconds(partial(train_crfsuite, rows.sequences(), str(folder / "timed"), 1.0))
                 yield Figure(f"Training {title} on {name}", ours, "CPU-s")

@@ -13,13 +13,24 @@ import orjson
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from moodwire.errors import MoodwireError
+from moodwire.errors import MoodwireError, UsageError
 
 Folder = str | PathLike[str]
 
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.safetensors"
 STARTERS = Path(__file__).with_name("starter")
+BUILT_IN = {"starter": STARTERS}
+"""The models that come with the package, by name. Each of these folders holds one model of each kind."""
+
+
+def model_folder(name: Folder, kind: str) -> Path:
+    """Find the model that a user named: a built-in one, or else a folder, such as `./starter`."""
+    if isinstance(name, str) and name in BUILT_IN:
+        return BUILT_IN[name] / kind
+    if not (folder := Path(name).expanduser()).is_dir():
+        raise UsageError(f"the model {name} is neither a folder nor the word {' or '.join(BUILT_IN)}")
+    return folder
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,17 @@ import click
 
 from moodwire.retraining.comparison import Labelled, M, compare
 from moodwire.text.fingerprints import trained_on
-from stream_app.cli.options import folder_option
 from stream_app.terminal import print_json, print_table, progress_bars, say
 
 _TYPOS_SHOWN = 10
 
 
-base_option = folder_option("--base", "Adapt this model, rather than start from nothing.")
-against_option = folder_option("--against", "Say whether the model is really better than this one.")
+base_option = click.option(
+    "--base", metavar="starter|DIR", help="Adapt this model, rather than start from nothing."
+)
+against_option = click.option(
+    "--against", metavar="starter|DIR", help="Say whether the model is really better than this one."
+)
 folds_option = click.option(
     "--folds",
     type=click.IntRange(2),

@@ -34,7 +34,7 @@ def command(file: str | None, reading: FileOptions, seconds: float | None, setti
     say("Starting Apache Kafka.")
     with until_interrupted(), local_broker(settings[DATA_DIR], say=say) as broker:
         environment = {BOOTSTRAP_SERVERS.variable: broker.address}
-        environment[POSTS_MODEL.variable] = str(settings[POSTS_MODEL] or "")
+        environment[POSTS_MODEL.variable] = settings[POSTS_MODEL]
         for scene in scenes:
             environment.update(scene.worker_settings)
         say(f"Kafka is at {broker.address}. Starting a worker, which compiles for a while the first time.")

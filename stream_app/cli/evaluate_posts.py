@@ -1,7 +1,6 @@
 """`moodwire evaluate posts`."""
 
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,9 +19,9 @@ from stream_app.cli.adapting import against_option, folds_option, print_comparis
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.settings.posts import POSTS_MODEL
 from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars, say
 
 _MEASURES = {
@@ -47,8 +46,8 @@ _MEASURES = {
 def command(
     files: tuple[str, ...],
     reading: FileOptions,
-    model: Path | None,
-    against: Path | None,
+    model: str | None,
+    against: str | None,
     folds: int | None,
     by: str | None,
     as_json: bool,
@@ -58,14 +57,14 @@ def command(
     if by and (against or folds):
         raise UsageError("--by cannot be used with --against or --folds")
     announce_compiling()
-    chosen = post_model(settings, model)
+    chosen = PostModel.named(model or settings[POSTS_MODEL])
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
         labels, group_of = _read(inputs, by)
     examples = Examples.from_entries(labels)
-    labelled, other = LabelledPosts(examples), PostModel.load(against) if against else chosen
+    labelled, other = LabelledPosts(examples), PostModel.named(against) if against else chosen
     for each in {model.version: model for model in (chosen, other)}.values():
-        if each.heads.emotions and (lacking := sorted({*examples.emotions.names} - {*each.heads.emotions})):
+        if each.emotions and (lacking := sorted({*examples.emotions.names} - {*each.emotions})):
             say(
                 f"{each.version} has no emotion named {', '.join(lacking)}, so such labels are misses for it."
             )
@@ -81,14 +80,14 @@ def _print_evaluation(
     examples: Examples, chosen: PostModel, by: str | None, group_of: dict[str, str], as_json: bool
 ) -> None:
     scores = chosen.predict(examples.texts)
-    whole = evaluate(examples, scores, chosen.heads)
+    whole = evaluate(examples, scores, chosen.classes)
     if not (whole.sentiment or whole.emotions):
         raise MoodwireError("the labels and the model have neither sentiment nor emotions in common")
     members = defaultdict(list)
     for row, id in enumerate(examples.ids if by else []):
         members[group_of[id]].append(row)
     groups = {
-        group: evaluate(examples.take(np.array(rows)), scores.take(rows), chosen.heads)
+        group: evaluate(examples.take(np.array(rows)), scores.take(rows), chosen.classes)
         for group, rows in sorted(members.items())
     }
     if as_json:

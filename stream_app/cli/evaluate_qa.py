@@ -1,7 +1,5 @@
 """`moodwire evaluate qa`."""
 
-from pathlib import Path
-
 import click
 from msgspec.structs import astuple
 
@@ -15,9 +13,9 @@ from stream_app.cli.adapting import against_option, folds_option, print_comparis
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.pipelines.qa import qa_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.settings.qa import QA_MODEL
 from stream_app.terminal import announce_compiling, print_json, print_table, say
 
 _SCORES = "precision", "recall", "F1", "labels"
@@ -33,19 +31,19 @@ _SCORES = "precision", "recall", "F1", "labels"
 def command(
     files: tuple[str, ...],
     reading: FileOptions,
-    model: Path | None,
-    against: Path | None,
+    model: str | None,
+    against: str | None,
     folds: int | None,
     as_json: bool,
     settings: Settings,
 ) -> None:
     """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
     announce_compiling()
-    inputs, chosen = Inputs(files, reading), qa_model(settings, model)
+    inputs, chosen = Inputs(files, reading), QAModel.named(model or settings[QA_MODEL])
     labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
     labelled = LabelledPairs([Labelled.of(label) for label in labels])
     if against or folds:
-        print_comparison(labelled, chosen, QAModel.load(against) if against else chosen, folds, as_json)
+        print_comparison(labelled, chosen, QAModel.named(against) if against else chosen, folds, as_json)
     else:
         report_trained_on(labelled, chosen)
         _print_evaluation(chosen.measure(labelled.labels), as_json)

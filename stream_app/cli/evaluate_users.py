@@ -1,7 +1,5 @@
 """`moodwire evaluate users`."""
 
-from pathlib import Path
-
 import click
 import msgspec
 
@@ -46,7 +44,7 @@ def command(
     seed: int,
     subject: str | None,
     as_json: bool,
-    model: Path | None,
+    model: str | None,
     settings: Settings,
 ) -> None:
     """Measure users' results against labels that the model is not shown, beside the paper's baselines.

@@ -8,27 +8,10 @@ import click
 import msgspec
 from msgspec import inspect
 
-from moodwire.errors import UsageError
-
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _folder(context: click.Context, option: click.Parameter, given: str | None) -> Path | None:
-    if given == "starter":
-        from moodwire.storage import STARTERS
-
-        return STARTERS / ("qa" if context.command.name == "qa" else "posts")
-    if given is not None and not Path(given).is_dir():
-        raise UsageError(f"--{option.name}: {given} is neither a folder nor the word starter")
-    return None if given is None else Path(given)
-
-
-def folder_option(flag: str, help: str) -> Callable[[Command], Command]:
-    """An option that names a model."""
-    return click.option(flag, metavar="starter|DIR", callback=_folder, help=help)
-
-
-model_option = folder_option("--model", "The model's folder. By default, the starter.")
+model_option = click.option("--model", metavar="starter|DIR", help="The model. By default, the starter.")
 out_option = click.option(
     "--out",
     required=True,

@@ -9,10 +9,10 @@ from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions
 from stream_app.files.scoring import run_pipeline
-from stream_app.pipelines.qa import qa_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import KEEP
+from stream_app.settings.qa import qa_pipeline
 
 
 @click.command("qa")
@@ -21,7 +21,7 @@ from stream_app.settings.posts import KEEP
 @model_option
 @with_settings(CORES, KEEP)
 def command(
-    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: Path | None, settings: Settings
+    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: str | None, settings: Settings
 ) -> None:
     """Label the Q&A pairs in FILEs, or on standard input, and print a line of JSON for each.
 

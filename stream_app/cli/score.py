@@ -9,10 +9,9 @@ from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions
 from stream_app.files.scoring import run_pipeline
-from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
-from stream_app.settings.posts import KEEP
+from stream_app.settings.posts import KEEP, post_pipeline
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 
 
@@ -22,7 +21,7 @@ from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 @model_option
 @with_settings(CORES, KEEP, SUBJECTS, SKIP_WITHOUT_SUBJECT)
 def command(
-    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: Path | None, settings: Settings
+    files: tuple[str, ...], reading: FileOptions, output: Path | None, model: str | None, settings: Settings
 ) -> None:
     """Score the posts in FILEs, or on standard input, and print a line of JSON for each.
 

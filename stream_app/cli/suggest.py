@@ -7,15 +7,16 @@ import msgspec
 
 from moodwire.ingest.versions import latest
 from moodwire.messages.posts import Post
+from moodwire.posts.model import PostModel
 from moodwire.posts.suggesting import suggest
 from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.files.output import opened_output
 from stream_app.files.result_table import CsvWriter, Page
-from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
+from stream_app.settings.posts import POSTS_MODEL
 from stream_app.terminal import announce_compiling, progress_bars, say
 
 
@@ -30,7 +31,7 @@ def command(
     reading: FileOptions,
     count: int,
     output: Path | None,
-    model: Path | None,
+    model: str | None,
     settings: Settings,
 ) -> None:
     """Print the posts in FILEs that are most worth labelling: uncertain, varied and distinct, best first.
@@ -38,7 +39,7 @@ def command(
     Add a sentiment or emotions to a line or a row, and it is a label.
     """
     announce_compiling()
-    chosen = post_model(settings, model)
+    chosen = PostModel.named(model or settings[POSTS_MODEL])
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
         posts = [(entry, entry.record.text or "") for entry in latest(inputs.entries(Post)) if entry.record]

@@ -1,12 +1,11 @@
 """`moodwire topics`."""
 
-from pathlib import Path
-
 import click
 
+from moodwire.posts.model import PostModel
 from stream_app.cli.options import json_option, model_option
-from stream_app.pipelines.posts import post_model
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.posts import POSTS_MODEL
 from stream_app.terminal import print_json, print_table
 
 
@@ -14,9 +13,9 @@ from stream_app.terminal import print_json, print_table
 @model_option
 @json_option
 @with_settings()
-def command(model: Path | None, as_json: bool, settings: Settings) -> None:
+def command(model: str | None, as_json: bool, settings: Settings) -> None:
     """List each topic's id, its share of the training posts, and its top words, largest first."""
-    topics = sorted(post_model(settings, model).topics, key=lambda topic: -topic.share)
+    topics = sorted(PostModel.named(model or settings[POSTS_MODEL]).topics, key=lambda topic: -topic.share)
     if as_json:
         for topic in topics:
             print_json(topic)

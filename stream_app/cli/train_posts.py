@@ -10,7 +10,7 @@ from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
-from moodwire.posts.options import TrainingOptions
+from moodwire.posts.options import PostTrainingOptions
 from stream_app.cli.adapting import base_option, report_typos
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import options_of, out_option
@@ -25,20 +25,20 @@ from stream_app.terminal import announce_compiling, progress_bars, say
 @out_option
 @base_option
 @click.option("--unlabelled", multiple=True, metavar="FILE", help="Posts that teach words and topics only.")
-@options_of(TrainingOptions)
+@options_of(PostTrainingOptions)
 @with_settings(CORES)
 def command(
     files: tuple[str, ...],
     reading: FileOptions,
     out: Path,
-    base: Path | None,
+    base: str | None,
     unlabelled: tuple[str, ...],
     settings: Settings,
     **options: Any,
 ) -> None:
     """Train topics, sentiment and emotions from the post labels in FILEs."""
     announce_compiling()
-    adapted = PostModel.load(base) if base else None
+    adapted = PostModel.named(base) if base else None
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
         posts = Inputs(unlabelled, reading, progress)

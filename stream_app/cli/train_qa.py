@@ -8,7 +8,7 @@ import click
 from moodwire.ingest.versions import latest
 from moodwire.messages.qa import QALabel
 from moodwire.qa.model import QAModel
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from stream_app.cli.adapting import base_option
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import options_of, out_option
@@ -22,19 +22,19 @@ from stream_app.terminal import announce_compiling, progress_bars, say
 @files_argument(QALabel)
 @out_option
 @base_option
-@options_of(TrainingOptions)
+@options_of(QATrainingOptions)
 @with_settings(CORES)
 def command(
     files: tuple[str, ...],
     reading: FileOptions,
     out: Path,
-    base: Path | None,
+    base: str | None,
     settings: Settings,
     **options: Any,
 ) -> None:
     """Train the two-level CRF, and the keywords' CRF, from the Q&A labels in FILEs."""
     announce_compiling()
-    adapted = QAModel.load(base) if base else None
+    adapted = QAModel.named(base) if base else None
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
         labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]

@@ -47,7 +47,7 @@ def command(
     user: str | None,
     as_json: bool,
     output: Path | None,
-    model: Path | None,
+    model: str | None,
     settings: Settings,
 ) -> None:
     """Print how each user feels about each subject, as JSON Lines.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from moodwire.errors import MoodwireError, UsageError
@@ -18,9 +17,9 @@ from moodwire.users.table.events import Events, label_events, link_events
 from moodwire.users.table.link_table import LinkTable
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.pipelines.posts import post_pipeline
 from stream_app.settings import Settings
 from stream_app.settings.cores import CORES
+from stream_app.settings.posts import post_pipeline
 from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
 from stream_app.terminal import say
@@ -48,7 +47,7 @@ class UserFiles:
     settings: Settings
     options: FileOptions
     progress: Progress
-    model: Path | None
+    model: str | None
     refused: int = 0
 
     def graph(

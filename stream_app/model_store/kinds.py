@@ -8,7 +8,7 @@ import msgspec
 from moodwire.errors import MoodwireError
 from moodwire.posts.model import PostModel
 from moodwire.qa.model import QAModel
-from moodwire.storage import STARTERS, Stored
+from moodwire.storage import Stored, model_folder
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_MODEL
 from stream_app.settings.qa import QA_MODEL
@@ -19,7 +19,7 @@ KINDS: tuple[Kind, ...] = "posts", "qa"
 
 def default_folder(settings: Settings, kind: Kind) -> Path:
     """The model that a worker serves until the store has one for it."""
-    return settings[POSTS_MODEL if kind == "posts" else QA_MODEL] or STARTERS / kind
+    return model_folder(settings[POSTS_MODEL if kind == "posts" else QA_MODEL], kind)
 
 
 def usable(stored: Stored) -> PostModel | QAModel:

@@ -16,7 +16,7 @@ from moodwire.numerics.kernels import Bools, Floats
 from moodwire.numerics.sparse import Sparse
 from moodwire.posts.examples import HEADS, Examples, Head, Votes
 from moodwire.posts.model import FORMAT, KIND, PostModel
-from moodwire.posts.options import TrainingOptions, min_count
+from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import adapting, lbfgs, prior
 from moodwire.posts.tme.features import Features, Reading
@@ -51,7 +51,7 @@ def adapt(
     base: PostModel,
     examples: Examples,
     unlabelled: Sequence[str],
-    options: TrainingOptions,
+    options: PostTrainingOptions,
     progress: Progress,
 ) -> PostModel:
     """A head that has no labels stays as it is in the base."""
@@ -87,7 +87,7 @@ class Draft:
     examples: Examples
     reading: Reading
     unlabelled: int
-    options: TrainingOptions
+    options: PostTrainingOptions
     progress: Progress
 
     @classmethod
@@ -97,7 +97,7 @@ class Draft:
         topics: TopicModel,
         examples: Examples,
         unlabelled: Sequence[str],
-        options: TrainingOptions,
+        options: PostTrainingOptions,
         progress: Progress,
     ) -> "Draft":
         """Words are the base's and the texts'. `topics` are those to carry on, perhaps a later model's."""

@@ -1,6 +1,6 @@
 """How well scores agree with readers' votes. A post that was not read counts as a miss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -8,9 +8,8 @@ import numpy as np
 from moodwire.errors import MoodwireError
 from moodwire.numerics.kernels import Bools, Doubles, Floats
 from moodwire.numerics.measures import NO_ANSWER, Scores, calibration_error, classification, ratio
-from moodwire.posts import scores
 from moodwire.posts.examples import Examples, Votes
-from moodwire.posts.tme.model import Heads
+from moodwire.posts.scores import Predictions
 
 
 class HeadEvaluation(msgspec.Struct, frozen=True):
@@ -40,11 +39,11 @@ class Evaluation(msgspec.Struct, frozen=True):
     emotions: HeadEvaluation | None
 
 
-def evaluate(examples: Examples, predicted: scores.Scores, heads: Heads) -> Evaluation:
+def evaluate(examples: Examples, predicted: Predictions, classes: Mapping[str, Sequence[str]]) -> Evaluation:
     if not len(examples):
         raise MoodwireError("there are no labels to evaluate on")
-    sentiment = _evaluate_head(examples.sentiment, heads.sentiments, predicted.polarity, predicted.ok)
-    emotions = _evaluate_head(examples.emotions, heads.emotions, predicted.emotions, predicted.ok)
+    sentiment = _evaluate_head(examples.sentiment, classes["sentiment"], predicted.polarity, predicted.ok)
+    emotions = _evaluate_head(examples.emotions, classes["emotions"], predicted.emotions, predicted.ok)
     return Evaluation(len(examples), sentiment, emotions)
 
 

@@ -15,13 +15,13 @@ from moodwire.messages.posts import PostScore
 from moodwire.numerics.cores import on_all_cores
 from moodwire.posts.evaluation import Evaluation, evaluate
 from moodwire.posts.examples import Examples, Head, Labels
-from moodwire.posts.options import TrainingOptions
+from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
-from moodwire.posts.scores import Scores, flattened, scores_of
+from moodwire.posts.scores import Predictions, flattened, scores_of
 from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress, silent
-from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.storage import STARTERS, Folder, Stored, model_folder
 from moodwire.text.fingerprints import remembering
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
@@ -54,6 +54,10 @@ class PostModel:
     def load(cls, folder: Folder) -> "PostModel":
         return cls.of(Stored.load(folder, KIND, FORMAT))
 
+    @classmethod
+    def named(cls, name: Folder) -> "PostModel":
+        return cls.load(model_folder(name, KIND))
+
     @staticmethod
     @cache
     def starter() -> "PostModel":
@@ -71,7 +75,7 @@ class PostModel:
         progress: Progress = silent,
         **options: Any,
     ) -> "PostModel":
-        """Train on labels shaped like label messages. The options are the fields of `TrainingOptions`.
+        """Train on labels shaped like label messages. The options are the fields of `PostTrainingOptions`.
 
         Words and topics are learned from the `unlabelled` texts too. With a `base`, that model is adapted
         to the labels. A model keeps a hash of each labelled text, by which a comparison can tell that it
@@ -80,7 +84,7 @@ class PostModel:
         from moodwire.posts.adapting import adapt
         from moodwire.posts.training import train
 
-        checked = checked_options(TrainingOptions, options)
+        checked = checked_options(PostTrainingOptions, options)
         if base is not None and not isinstance(base, cls):
             raise UsageError("base must be a model, such as PostModel.starter()")
         examples, texts = Examples.of(labels), list(unlabelled)
@@ -106,6 +110,21 @@ class PostModel:
     def topics(self) -> list[Topic]:
         return self.reader.topics.topics
 
+    @property
+    def sentiments(self) -> tuple[str, ...]:
+        """The sentiments that the model gives, in the order of its columns. There may be none."""
+        return self.heads.sentiments
+
+    @property
+    def emotions(self) -> tuple[str, ...]:
+        """The emotions that the model gives, in the order of its columns. There may be none."""
+        return self.heads.emotions
+
+    @property
+    def classes(self) -> dict[str, tuple[str, ...]]:
+        """For each thing that the model predicts, the names of its classes."""
+        return {"sentiment": self.sentiments, "emotions": self.emotions}
+
     def names(self, head: Head) -> tuple[str, ...]:
         """The classes of a head, or none if the model lacks it."""
         return self.heads.sentiments if head == "sentiment" else self.heads.emotions
@@ -129,13 +148,15 @@ class PostModel:
     def evaluate(self, labels: Labels | Examples) -> Evaluation:
         """How well the model agrees with labels shaped like label messages."""
         examples = Examples.of(labels)
-        return evaluate(examples, self.predict(examples.texts), self.heads)
+        return evaluate(examples, self.predict(examples.texts), self.classes)
 
-    def predict(self, texts: Sequence[str]) -> Scores:
+    def predict(self, texts: Sequence[str]) -> Predictions:
         """The texts' scores as arrays."""
-        return Scores.joined(on_all_cores(lambda chunk: self.predict_tokens(tokenize(chunk)), chunks(texts)))
+        return Predictions.joined(
+            on_all_cores(lambda chunk: self.predict_tokens(tokenize(chunk)), chunks(texts))
+        )
 
-    def predict_tokens(self, tokens: Tokens) -> Scores:
+    def predict_tokens(self, tokens: Tokens) -> Predictions:
         return scores_of(self._flat, tokens)
 
     def _lines(self, texts: Sequence[str]) -> list[bytes]:

@@ -20,7 +20,7 @@ def min_count(texts: int) -> int:
     return 2 if texts >= _LARGE_CORPUS else 1
 
 
-class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class PostTrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, description="The same seed and labels give the same model.")] = 0
     topics: Annotated[
         Annotated[int, Meta(ge=0, le=1000)] | None,

@@ -14,7 +14,7 @@ from moodwire.messages.posts import Post, PostHeading
 from moodwire.messages.subjects import SubjectRule
 from moodwire.posts.model import PostModel
 from moodwire.posts.reader import chunks
-from moodwire.posts.scores import Scores
+from moodwire.posts.scores import Predictions
 from moodwire.posts.subjects import SubjectFinder
 from moodwire.text.tokens import tokenize
 
@@ -33,7 +33,7 @@ class ScoredPosts(VersionedResults):
     posts: Sequence[Entry[Post]]
     deletions: Sequence[Entry[Post]]
     skipped: Sequence[Entry[Post]]
-    scores: Scores
+    scores: Predictions
     subjects: Sequence[Subjects]
     evidence: Sequence[Subjects]
     model: PostModel
@@ -99,14 +99,14 @@ class PostPipeline:
             model,
         )
 
-    def _score(self, model: PostModel, texts: Sequence[str]) -> tuple[Scores, list[Subjects]]:
+    def _score(self, model: PostModel, texts: Sequence[str]) -> tuple[Predictions, list[Subjects]]:
         parts, found = [], []
         for chunk in chunks(texts):
             tokens = tokenize(chunk)
             if self._find_subjects:
                 found += self._find_subjects(chunk, tokens)
             parts.append(model.predict_tokens(tokens))
-        return Scores.joined(parts), found
+        return Predictions.joined(parts), found
 
     def _headings(self, batch: Batch, posts: Sequence[Entry[Post]], subjects: Sequence[Subjects]) -> bytes:
         moment = datetime.fromtimestamp

@@ -11,7 +11,7 @@ import numpy as np
 
 from moodwire.messages.posts import STATUSES, PostScore
 from moodwire.numerics.kernels import Bytes, Floats, Ints, inline, kernel
-from moodwire.posts.scores import Scores
+from moodwire.posts.scores import Predictions
 from moodwire.text.language import OK
 from moodwire.topics.inference import STRONGEST
 from moodwire.topics.model import Topic
@@ -59,7 +59,7 @@ class Renderer:
             self._lengths[: len(pieces) - len(topics)].sum() + STRONGEST * self._lengths.max() + 9 * numbers
         )
 
-    def __call__(self, headings: bytes, scores: Scores) -> list[bytes]:
+    def __call__(self, headings: bytes, scores: Predictions) -> list[bytes]:
         """Each line of `headings`, a JSON object, with the fields of its text's score added."""
         lines = np.empty(len(headings) + len(scores.statuses) * self._most_bytes + 32, np.uint8)
         size = _render(np.frombuffer(headings, np.uint8), *scores, self._pieces, self._lengths, lines)

@@ -17,7 +17,7 @@ from moodwire.text.words import Words
 from moodwire.topics.inference import Probabilities
 
 
-class Scores(NamedTuple):
+class Predictions(NamedTuple):
     """A row for each text. The other columns mean nothing where the status is not OK.
 
     `statuses` are places in STATUSES. `polarity` and `emotions` have no columns if the model lacks that
@@ -31,11 +31,11 @@ class Scores(NamedTuple):
     topic_weights: Floats
 
     @classmethod
-    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, rows: Sequence[int] | Longs) -> "Scores":
-        return Scores._make(column[np.asarray(rows, np.int64)] for column in self)
+    def take(self, rows: Sequence[int] | Longs) -> "Predictions":
+        return Predictions._make(column[np.asarray(rows, np.int64)] for column in self)
 
     def chances(self, head: str) -> Floats:
         return self.polarity if head == "sentiment" else self.emotions
@@ -52,7 +52,7 @@ def flattened(reader: TextReader, heads: Heads) -> tuple[Any, ...]:
 
 
 @kernel
-def scores_of(model: tuple[Any, ...], tokens: Tokens) -> Scores:
+def scores_of(model: tuple[Any, ...], tokens: Tokens) -> Predictions:
     """The whole model in one call, since a call from Python costs as much as a step does on one post."""
     words, lexicon, topics, language, columns, weights, sentiments = model
     reading = reading_of((Words(*words), Entries(*lexicon), Probabilities(*topics)), tokens)
@@ -60,4 +60,4 @@ def scores_of(model: tuple[Any, ...], tokens: Tokens) -> Scores:
     logits = np.empty((len(statuses), weights.shape[1]), np.float32)
     multiply(features_of(Columns(*columns), reading), weights, logits)
     polarity, emotions = softmax(logits[:, :sentiments]), softmax(logits[:, sentiments:])
-    return Scores(statuses, polarity, emotions, reading.mix.strongest, reading.mix.weights)
+    return Predictions(statuses, polarity, emotions, reading.mix.strongest, reading.mix.weights)

@@ -12,7 +12,7 @@ from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Floats
 from moodwire.numerics.sparse import Sparse
 from moodwire.posts.examples import HEADS, Examples, Votes
-from moodwire.posts.options import TrainingOptions, min_count
+from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import gis, lbfgs, prior
 from moodwire.posts.tme.features import Features, Reading
@@ -27,7 +27,7 @@ from moodwire.topics.model import TopicModel
 
 
 def train(
-    examples: Examples, unlabelled: Sequence[str], options: TrainingOptions, progress: Progress
+    examples: Examples, unlabelled: Sequence[str], options: PostTrainingOptions, progress: Progress
 ) -> tuple[TextReader, Heads, dict[str, Any]]:
     """A model's parts, and the record of how they were made."""
     rng = np.random.default_rng(options.seed)
@@ -47,7 +47,7 @@ def train(
 
 
 def _train_reader(
-    tokens: Tokens, options: TrainingOptions, rng: np.random.Generator, progress: Progress
+    tokens: Tokens, options: PostTrainingOptions, rng: np.random.Generator, progress: Progress
 ) -> TextReader:
     texts = len(tokens.bounds) - 1
     vocabulary = Vocabulary.learn(tokens, min_count(texts))
@@ -68,7 +68,7 @@ def _train_heads(
     vocabulary: Vocabulary,
     reading: Reading,
     examples: Examples,
-    options: TrainingOptions,
+    options: PostTrainingOptions,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Heads:
@@ -88,7 +88,7 @@ def _train_head(
     votes: Votes,
     design: Sparse,
     spread: Sparse,
-    options: TrainingOptions,
+    options: PostTrainingOptions,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Floats:

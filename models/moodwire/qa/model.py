@@ -25,7 +25,7 @@ from moodwire.qa.clauses import Clauses
 from moodwire.qa.crf import Crf
 from moodwire.qa.evaluation import QAEvaluation, keyword_scores, levels
 from moodwire.qa.opinions import Opinions
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.results import keywords_by_answer, sentences_by_answer
 from moodwire.qa.training import (
     Labelled,
@@ -36,7 +36,7 @@ from moodwire.qa.training import (
     read_labels,
     sentiment_examples,
 )
-from moodwire.storage import STARTERS, Folder, Stored
+from moodwire.storage import STARTERS, Folder, Stored, model_folder
 from moodwire.text.fingerprints import TRAINED_TEXTS, remembering
 from moodwire.text.language import OK
 from moodwire.text.sentences import sentence_spans, without_code
@@ -83,11 +83,11 @@ class QAModel:
         progress: Progress = silent,
         **options: Any,
     ) -> "QAModel":
-        """Train on labels shaped like label messages. The options are the fields of `TrainingOptions`.
+        """Train on labels shaped like label messages. The options are the fields of `QATrainingOptions`.
 
         With a `base`, adapt that model: whatever the labels do not speak of stays as it was.
         """
-        checked = checked_options(TrainingOptions, options)
+        checked = checked_options(QATrainingOptions, options)
         if base is not None and not isinstance(base, cls):
             raise UsageError("base must be a model, such as QAModel.starter()")
         labelled = _labelled(labels)
@@ -95,7 +95,11 @@ class QAModel:
 
     @classmethod
     def fit(
-        cls, labels: Sequence[Labelled], options: TrainingOptions, base: "QAModel | None", progress: Progress
+        cls,
+        labels: Sequence[Labelled],
+        options: QATrainingOptions,
+        base: "QAModel | None",
+        progress: Progress,
     ) -> "QAModel":
         """`train`, for labels that are already checked, and may differ in weight."""
         texts = [without_code(text) for label in labels for text in (label.question, label.answer)]
@@ -129,6 +133,10 @@ class QAModel:
         """This model, recording that it learned from these labels and took weights from these models."""
         record = remembering((label.text for label in labels), *(source.stored for source in sources))
         return replace(self, trained=record[TRAINED_TEXTS])
+
+    @classmethod
+    def named(cls, name: Folder) -> "QAModel":
+        return cls.load(model_folder(name, KIND))
 
     @staticmethod
     @cache

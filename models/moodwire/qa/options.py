@@ -10,7 +10,7 @@ Trainer = Literal["lbfgs", "swarm", "lbfgs+swarm"]
 _VARIANCE, _VARIANCE_AROUND_A_BASE = 2.5, 1.0
 
 
-class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class QATrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The swarm's size and dimension default to the best in the paper."""
 
     seed: Annotated[int, Meta(ge=0, description="Seeds the swarm. L-BFGS draws nothing at random.")] = 0

@@ -13,7 +13,7 @@ from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.kernels import Doubles
 from moodwire.numerics.lbfgs import minimise
 from moodwire.qa.objective import Objective
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 
 Report = Callable[[int, int], None]
 
@@ -34,7 +34,7 @@ def by_lbfgs(objective: Objective, report: Report) -> Doubles:
     )
 
 
-def by_swarm(objective: Objective, start: Doubles, options: TrainingOptions, report: Report) -> Doubles:
+def by_swarm(objective: Objective, start: Doubles, options: QATrainingOptions, report: Report) -> Doubles:
     """Move from `start` along a few directions, since no swarm can search a hundred thousand.
 
     Each transition weight has a dimension. Each other dimension scales a group of templates: the way that
@@ -59,7 +59,7 @@ def by_swarm(objective: Objective, start: Doubles, options: TrainingOptions, rep
     return best
 
 
-def swarm(cost: Callable[[Doubles], float], options: TrainingOptions) -> Iterator[Doubles]:
+def swarm(cost: Callable[[Doubles], float], options: QATrainingOptions) -> Iterator[Doubles]:
     """Yield the cheapest position so far, after each step.
 
     Particles start within a move of the origin and one starts on it, so no answer is worse than that.

@@ -16,7 +16,7 @@ from moodwire.qa.features import clause_features
 from moodwire.qa.keywords import word_labels
 from moodwire.qa.objective import Examples, Firmness, Objective
 from moodwire.qa.opinions import Opinions
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.trainers import by_lbfgs, by_swarm
 from moodwire.qa.two_level import MIXED, NEUTRAL
 from moodwire.qa.word_features import word_features
@@ -110,7 +110,7 @@ def label_shares(examples: Examples) -> Doubles:
     return np.asarray(counts / max(counts.sum(), 1e-9))
 
 
-def fit_sentiment(examples: Examples, base: Crf, options: TrainingOptions, progress: Progress) -> Crf:
+def fit_sentiment(examples: Examples, base: Crf, options: QATrainingOptions, progress: Progress) -> Crf:
     adapting = len(base.keys) > 0
     # Labels that never say neutral would unteach it, so they may move polarity alone.
     subjectivity = 1.0 if NEUTRAL in examples.runs.wanted else _FIXED
@@ -125,6 +125,6 @@ def fit_sentiment(examples: Examples, base: Crf, options: TrainingOptions, progr
     return objective.crf(point)
 
 
-def fit_keywords(examples: Examples, base: Crf, options: TrainingOptions, progress: Progress) -> Crf:
+def fit_keywords(examples: Examples, base: Crf, options: QATrainingOptions, progress: Progress) -> Crf:
     objective = Objective(examples, base, _KEYWORD_VARIANCE, options.min_count)
     return objective.crf(by_lbfgs(objective, partial(progress, "keywords")))

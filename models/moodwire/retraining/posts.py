@@ -10,8 +10,8 @@ from moodwire.numerics.kernels import Hashes, Longs
 from moodwire.posts.adapting import Draft, with_settled_emotions
 from moodwire.posts.examples import HEADS, Examples, Head
 from moodwire.posts.model import PostModel
-from moodwire.posts.options import TrainingOptions
-from moodwire.posts.scores import Scores
+from moodwire.posts.options import PostTrainingOptions
+from moodwire.posts.scores import Predictions
 from moodwire.progress import silent
 from moodwire.retraining import gate
 from moodwire.retraining.comparison import Marks, log_losses
@@ -43,7 +43,7 @@ class LabelledPosts:
         heads = (head for head in HEADS if model.names(head) and len(self.examples.votes(head).labelled()))
         return {head: self.head_marks(head, model, scores) for head in heads}
 
-    def head_marks(self, head: Head, model: PostModel, scores: Scores) -> Marks:
+    def head_marks(self, head: Head, model: PostModel, scores: Predictions) -> Marks:
         """A model that lacks the head, or a name, gives it no chance."""
         votes, known = self.examples.votes(head), model.names(head)
         rows, names = votes.labelled(), list(dict.fromkeys([*known, *votes.names]))
@@ -70,7 +70,7 @@ class Retraining:
         self._topics = replace(
             serving.reader.topics, next_id=max(next_topic, serving.reader.topics.unused_id)
         )
-        examples, self._set_aside = with_settled_emotions(examples, base.heads.emotions)
+        examples, self._set_aside = with_settled_emotions(examples, base.emotions)
         labels = LabelledPosts(examples)
         self._train, self._test = map(labels.take, gate.split(labels.prints, base, serving))
 
@@ -120,7 +120,7 @@ class Retraining:
         return draft.model(*(draft.carried(head, self._serving) for head in HEADS))
 
     def _draft(self, examples: Examples) -> Draft:
-        return Draft.of(self._base, self._topics, examples, self._sample, TrainingOptions(), silent)
+        return Draft.of(self._base, self._topics, examples, self._sample, PostTrainingOptions(), silent)
 
     def _judge(self, candidate: PostModel, heads: Sequence[Head]) -> list[HeadReport]:
         scored = [(model, model.predict(self._test.examples.texts)) for model in (candidate, self._serving)]

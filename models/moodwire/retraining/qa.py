@@ -11,7 +11,7 @@ from moodwire.numerics.kernels import Hashes, Longs
 from moodwire.progress import silent
 from moodwire.qa.chain import ANY
 from moodwire.qa.model import Judged, QAModel
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.training import Labelled
 from moodwire.retraining import gate
 from moodwire.retraining.comparison import Marks, log_losses
@@ -36,7 +36,7 @@ class LabelledPairs:
         return LabelledPairs([self.labels[row] for row in rows.tolist()])
 
     def adapt(self, base: QAModel) -> QAModel:
-        return QAModel.fit(self.labels, TrainingOptions(), base, silent).remembering(self.labels, base)
+        return QAModel.fit(self.labels, QATrainingOptions(), base, silent).remembering(self.labels, base)
 
     def marks(self, model: QAModel) -> dict[str, Marks]:
         if not self.labels:

@@ -7,12 +7,11 @@ from moodwire.messages.posts import STATUSES
 from moodwire.posts.pipeline import ScoredPosts
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.model_store.swapping import follow_store
-from stream_app.pipelines.posts import post_pipeline
 from stream_app.roles.posts.subject_metrics import by_subject
 from stream_app.roles.retraining.intake import post_followers
 from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
-from stream_app.settings.posts import POSTS_GROUP
+from stream_app.settings.posts import POSTS_GROUP, post_pipeline
 from stream_app.worker.metrics import BatchCounter
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Follower, Role
@@ -37,12 +36,12 @@ def build(settings: Settings) -> Role:
 
 
 async def count(scored: ScoredPosts, outbox: Outbox) -> None:
-    scores, heads = scored.scores, scored.model.heads
+    scores, model = scored.scores, scored.model
     ok = scores.ok
     POSTS.count(STATUSES, scores.statuses)
-    if heads.sentiments:
-        SENTIMENTS.count(heads.sentiments, scores.polarity.argmax(axis=1)[ok])
-    if heads.emotions:
-        EMOTIONS.count(heads.emotions, scores.emotions.argmax(axis=1)[ok])
+    if model.sentiments:
+        SENTIMENTS.count(model.sentiments, scores.polarity.argmax(axis=1)[ok])
+    if model.emotions:
+        EMOTIONS.count(model.emotions, scores.emotions.argmax(axis=1)[ok])
     strongest = scores.topics[ok, 0]
     TOPICS.count((topic.name for topic in scored.model.topics), strongest[strongest >= 0])

@@ -42,7 +42,7 @@ class SubjectCounter(Collector):
         self._emotions: dict[tuple[str, ...], Longs] = {}
 
     def count(self, scored: ScoredPosts) -> None:
-        evidence, posts, scores, heads = scored.evidence, scored.posts, scored.scores, scored.model.heads
+        evidence, posts, scores, model = scored.evidence, scored.posts, scored.scores, scored.model
         if not any(evidence):
             return
         rows = np.repeat(np.arange(len(evidence)), np.fromiter(map(len, evidence), np.intp, len(evidence)))
@@ -50,8 +50,8 @@ class SubjectCounter(Collector):
         late = np.array([posts[row].time for row in rows.tolist()]) < time.time() - self._live_seconds
         cells, ok = places * len(_AGES) + late, scores.ok[rows]
         for counts, names, shares in (
-            (self._sentiments, tuple(heads.sentiments), scores.polarity),
-            (self._emotions, tuple(heads.emotions), scores.emotions),
+            (self._sentiments, tuple(model.sentiments), scores.polarity),
+            (self._emotions, tuple(model.emotions), scores.emotions),
         ):
             if names:
                 shape = self._places.room, len(_AGES), len(names)

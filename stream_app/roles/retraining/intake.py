@@ -112,7 +112,7 @@ def post_followers(role: Role) -> list[Follower[ScoredPosts]]:
     async def measure(scored: ScoredPosts, outbox: Outbox) -> None:
         if rows := drift.due(len(scored.posts)):
             scores = scored.scores.take(rows)
-            chances = scores.chances("sentiment" if scored.model.heads.sentiments else "emotions")
+            chances = scores.chances("sentiment" if scored.model.sentiments else "emotions")
             texts = [post.text or "" for row in rows if (post := scored.posts[row].record)]
             drift.measure(scored.model.reader.vocabulary, texts, chances[scores.ok].max(axis=1, initial=0))
 

@@ -3,19 +3,19 @@ import pytest
 
 from moodwire.errors import UsageError
 from moodwire.qa.model import QAModel
-from moodwire.qa.options import TrainingOptions
+from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.trainers import swarm
 
 
 def test_the_swarm_finds_the_bottom_of_a_bowl():
     bottom = np.linspace(-2, 2, 30)
-    *_, best = swarm(lambda at: ((at - bottom) ** 2).sum(), TrainingOptions(swarm_steps=300))
+    *_, best = swarm(lambda at: ((at - bottom) ** 2).sum(), QATrainingOptions(swarm_steps=300))
     assert best == pytest.approx(bottom, abs=0.05)
 
 
 def test_no_particle_moves_faster_than_its_bounds():
     visited = []
-    options = TrainingOptions(
+    options = QATrainingOptions(
         swarm_size=5, swarm_dimension=18, swarm_steps=20, min_velocity=-0.1, max_velocity=0.2
     )
     list(swarm(lambda at: visited.append(at) or at[0] - at[1], options))
@@ -24,7 +24,7 @@ def test_no_particle_moves_faster_than_its_bounds():
 
 
 def test_the_origin_is_kept_when_nothing_beats_it():
-    *_, best = swarm(lambda at: abs(at).sum(), TrainingOptions(swarm_size=5, swarm_steps=3))
+    *_, best = swarm(lambda at: abs(at).sum(), QATrainingOptions(swarm_size=5, swarm_steps=3))
     assert not best.any()
 
 

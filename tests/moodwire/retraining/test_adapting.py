@@ -88,18 +88,18 @@ def test_own_emotions_replace_the_starters_and_a_rare_name_is_set_aside(starter,
     labels = labelled("emotions", {"is wonderful": "delight", "is broken again": "frustration"})
     typos = [{"text": "it is broken", "emotions": "frustation"}, {"text": "nice", "emotions": "joy"}]
     model = PostModel.train(labels + typos, base=starter)
-    assert model.heads.emotions == ("delight", "frustration")
+    assert model.emotions == ("delight", "frustration")
     assert model.stored.details["set_aside"] == {"frustation": 1, "joy": 1}
     # No label has these words, so the starter's knowledge of them must have come across.
     assert [score.emotion for score in model.score(["I love it, thanks!", "I hate it"])] == list(
-        model.heads.emotions
+        model.emotions
     )
 
 
 def test_labels_with_some_of_the_starters_emotions_keep_all_of_them(starter, labelled):
     labels = labelled("emotions", {"is zorp": "joy", "is blarg": "anger"})
     model = PostModel.train([*labels, {"text": "hooray", "emotions": "joyy"}], base=starter)
-    assert (model.heads.emotions, model.stored.details["set_aside"]) == (starter.heads.emotions, {"joyy": 1})
+    assert (model.emotions, model.stored.details["set_aside"]) == (starter.emotions, {"joyy": 1})
     assert [score.emotion for score in model.score(["so blarg", "I am terrified"])] == ["anger", "fear"]
 
 

@@ -83,7 +83,7 @@ def test_a_head_that_fails_is_carried_over_while_the_other_is_promoted(starter, 
     emotions = labelled("emotions", {"is wonderful": "delight", "is broken": "frustration"})
     report, model = retrained(slang + emotions, starter, serving)
     assert {head.head: head.passed for head in report.heads} == {"sentiment": False, "emotions": True}
-    assert model.heads.emotions == ("delight", "frustration")
+    assert model.emotions == ("delight", "frustration")
     texts = [*PROBES, "so zorp"]
     assert np.abs(model.predict(texts).polarity - serving.predict(texts).polarity).max() < 0.02
 

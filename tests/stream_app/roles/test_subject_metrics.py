@@ -4,9 +4,9 @@ import time
 from collections import Counter
 
 from moodwire.messages.batch import Batch
-from stream_app.pipelines.posts import post_pipeline
 from stream_app.roles.posts.subject_metrics import MOST_UNNAMED, OTHER, SubjectCounter
 from stream_app.settings import Settings
+from stream_app.settings.posts import post_pipeline
 
 TEXTS = ("I love it", "this is awful", "it opens at nine", "...")
 

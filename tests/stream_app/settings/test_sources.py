@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from moodwire.errors import UsageError
 from stream_app.settings import Setting, load_settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, LINKS_TOPIC, POSTS_TOPIC, PREFIX, START_FROM
-from stream_app.settings.posts import KEEP, POSTS_MODEL
+from stream_app.settings.posts import KEEP
 from stream_app.settings.security import SASL_PASSWORD, SECURITY_PROTOCOL
-from stream_app.settings.worker import HTTP_PORT
+from stream_app.settings.worker import DATA_DIR, HTTP_PORT
 
 
 @pytest.fixture
@@ -23,10 +23,10 @@ def toml(tmp_path):
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(toml):
-    config = toml('prefix = "file"\nhttp_port = 1\nstart_from = "latest"\nposts_model = "a/b"')
+    config = toml('prefix = "file"\nhttp_port = 1\nstart_from = "latest"\ndata_dir = "a/b"')
     settings = load_settings({PREFIX: "flag"}, {"MOODWIRE_PREFIX": "var", "MOODWIRE_HTTP_PORT": "2"}, config)
     assert [settings[each] for each in (PREFIX, HTTP_PORT, START_FROM)] == ["flag", 2, "latest"]
-    assert settings[POSTS_MODEL] == Path("a/b")
+    assert settings[DATA_DIR] == Path("a/b")
     assert settings[BOOTSTRAP_SERVERS] == ("localhost:9092",)
 
 

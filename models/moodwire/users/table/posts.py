@@ -37,7 +37,7 @@ def quotes_in(scored: ScoredPosts, wanted: Callable[[str], bool] = bool) -> Quot
 def _leanings(scored: ScoredPosts) -> Doubles:
     """Each post's score, or 0 if it is neutral or was not read."""
     polarity = scored.scores.polarity
-    signs = np.array([{"negative": -1, "positive": 1}.get(name, 0) for name in scored.model.heads.sentiments])
+    signs = np.array([{"negative": -1, "positive": 1}.get(name, 0) for name in scored.model.sentiments])
     if not len(signs):
         return np.zeros(len(polarity))
     return np.where(scored.scores.ok & (signs[polarity.argmax(axis=1)] != 0), polarity @ signs, 0)
