@@ -24,6 +24,8 @@ RESULTS = {
 
 NATIVE_HEADER = "moodwire.native"
 """Says that a message is a native one of the kind that it names, whatever shape its Kafka topic has."""
+UPDATED_HEADER = "moodwire.updated"
+"""The version of a result's tombstone, in ISO 8601."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from stream_app.model_store.swapping import follow_store
 from stream_app.roles.retraining.intake import pair_followers
 from stream_app.settings import Settings
 from stream_app.settings.qa import QA_GROUP, qa_pipeline
+from stream_app.versions.publisher import VersionedPublisher
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Follower, Role
 
@@ -19,6 +20,7 @@ SENTIMENTS = prometheus.Counter("moodwire_qa_sentiments", "Answers by their sent
 SENTENCES = prometheus.Counter("moodwire_qa_sentences", "Sentences in the answers that were labelled.")
 MODEL = prometheus.Info("moodwire_qa_model", "The model that labels Q&A pairs.")
 
+_RECENT_IDS = 250_000
 _WARM_UP = b'{"question": "Is it good?", "answer": "The screen is sooo great but the battery is awful."}'
 
 
@@ -29,7 +31,9 @@ def build(settings: Settings) -> Role:
     role = Role("qa", settings[QA_GROUP], settings)
     follow_store(role, "qa", pipeline, MODEL)
     followers: list[Follower[LabelledPairs]] = [count, *pair_followers(role)]
-    role.transform(input_topic(settings, "qa"), result_topic(settings, "qa"), pipeline, followers)
+    sink = result_topic(settings, "qa")
+    publisher = VersionedPublisher(role, sink, _RECENT_IDS)
+    role.transform(input_topic(settings, "qa"), sink, pipeline, followers, publisher.publish)
     return role
 
 

@@ -111,7 +111,7 @@ class Kafka:
 
         return asyncio.run(run())
 
-    def produce(self, ending, values, keys=None, headers=None, **options):
+    def produce(self, ending, values, keys=None, headers=None, timestamp_ms=None, **options):
         """Produce dictionaries as JSON, bytes as they are, and None as a tombstone."""
 
         async def produce():
@@ -121,7 +121,9 @@ class Kafka:
                 deliveries = []
                 for value, key in zip(values, keys or [None] * len(values), strict=True):
                     value = json.dumps(value).encode() if isinstance(value, dict) else value
-                    deliveries.append(await producer.send(self.name(ending), value, key, headers=headers))
+                    deliveries.append(
+                        await producer.send(self.name(ending), value, key, None, timestamp_ms, headers)
+                    )
                 await asyncio.gather(*deliveries)
 
         self.create(ending)

@@ -12,6 +12,7 @@ from stream_app.roles.retraining.intake import post_followers
 from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP, post_pipeline
+from stream_app.versions.publisher import VersionedPublisher
 from stream_app.worker.metrics import BatchCounter
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Follower, Role
@@ -22,6 +23,8 @@ EMOTIONS = BatchCounter("moodwire_post_emotions", "Posts by their strongest emot
 TOPICS = BatchCounter("moodwire_post_topics", "Posts by the name of their strongest topic.", "topic")
 MODEL = Info("moodwire_posts_model", "The model that scores posts.")
 
+_RECENT_IDS = 1_000_000
+
 
 def build(settings: Settings) -> Role:
     pipeline = post_pipeline(settings, None)
@@ -31,7 +34,9 @@ def build(settings: Settings) -> Role:
     follow_store(role, "posts", pipeline, MODEL)
     followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *give_evidence(role)]
     followers += post_followers(role)
-    role.transform(input_topic(settings, "posts"), result_topic(settings, "posts"), pipeline, followers)
+    sink = result_topic(settings, "posts")
+    publisher = VersionedPublisher(role, sink, _RECENT_IDS)
+    role.transform(input_topic(settings, "posts"), sink, pipeline, followers, publisher.publish)
     return role
 
 
