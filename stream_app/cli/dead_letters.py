@@ -1,12 +1,15 @@
 """`moodwire dead-letters`."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import click
 import msgspec
 
 from moodwire.errors import MoodwireError
+from moodwire.ingest.framing import unwrapped
+from moodwire.messages.fields import unix_seconds
 from stream_app.cli.options import Command
 from stream_app.kafka.dead_letters import Letter
 from stream_app.kafka.public import INPUTS
@@ -16,7 +19,7 @@ from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.terminal import print_json, print_table, say
 
 
-class Group(msgspec.Struct):
+class CauseSummary(msgspec.Struct):
     """The dead letters of one Kafka topic with one cause. `example` is a partition and an offset."""
 
     topic: str
@@ -68,7 +71,7 @@ def list_command(topic: str | None, cause: str, as_json: bool, each: bool, setti
 @choosing
 @with_settings(BOOTSTRAP_SERVERS, PREFIX)
 def replay_command(topic: str | None, cause: str, settings: Settings) -> None:
-    """Send dead letters back to where they came from, once each. Mend the workers' settings first."""
+    """Send dead letters back to where they came from, once each. Fix the workers' settings first."""
     sent, left = asyncio.run(replay(settings, _whole_name(topic, settings), cause))
     say(f"Replayed {sent:,}.")
     if left:
@@ -77,13 +80,13 @@ def replay_command(topic: str | None, cause: str, settings: Settings) -> None:
         )
 
 
-async def _grouped(settings: Settings, topic: str | None, cause: str, each: bool) -> list[Group]:
-    groups: dict[tuple[str, str], Group] = {}
+async def _grouped(settings: Settings, topic: str | None, cause: str, each: bool) -> list[CauseSummary]:
+    groups: dict[tuple[str, str], CauseSummary] = {}
     async for letters in waiting_letters(settings, topic, cause):
         for letter in letters:
-            time = datetime.fromtimestamp(min(max(letter.timestamp / 1000, 0), 1e11), UTC)
+            time = _time_of(letter)
             key, example = (letter.topic, letter.kind_of_cause), f"{letter.partition}:{letter.offset}"
-            group = groups.setdefault(key, Group(*key, 0, time, time, example))
+            group = groups.setdefault(key, CauseSummary(*key, 0, time, time, example))
             group.count, group.first, group.last = (
                 group.count + 1,
                 min(group.first, time),
@@ -94,9 +97,28 @@ async def _grouped(settings: Settings, topic: str | None, cause: str, each: bool
     return sorted(groups.values(), key=lambda group: (-group.count, group.topic, group.cause))
 
 
+def _with_version(letter: Letter) -> bytes | None:
+    """The value, with an `updated` if its version came from its timestamp.
+
+    Sent again under a new timestamp, it would otherwise outrank the edits, deletions and erasures since.
+    """
+    with suppress(ValueError, RecursionError):
+        fields = msgspec.json.decode(unwrapped(letter.value) or b"", type=dict[str, msgspec.Raw])
+        with suppress(ValueError):
+            given = fields.get("updated") or fields.get("time") or b""
+            if unix_seconds(msgspec.json.decode(given, type=str | float)) <= letter.timestamp / 1000:
+                return letter.value
+        return msgspec.json.encode({**fields, "updated": _time_of(letter)})
+    return letter.value
+
+
+def _time_of(letter: Letter) -> datetime:
+    return datetime.fromtimestamp(min(max(letter.timestamp / 1000, 0), 1e11), UTC)
+
+
 def _shown(letter: Letter) -> dict[str, object]:
     place = {name: getattr(letter, name) for name in ("topic", "partition", "offset", "cause", "cut")}
-    content = {"key": letter.key, "value": letter.value}
+    content = {"key": letter.key, "value": _with_version(letter)}
     return place | {
         name: None if raw is None else raw.decode(errors="replace") for name, raw in content.items()
     }

@@ -128,3 +128,24 @@ Outbox.publish = freeze_and_publish
 main()
 """
     return sys.executable, "-c", script, "worker", "--only", "posts"
+
+
+def test_dead_letters_do_not_bring_back_what_was_deleted_or_erased_since(kafka):
+    reviews = [{"id": user, "user": user, "body": "I love it"} for user in ("deleted", "erased", "kept")]
+    kafka.produce("posts", [*reviews, deletion("deleted")], timestamp_ms=int(time.time() - 60) * 1000)
+    kafka.produce("links", [{"user": "erased", "deleted": True}])
+    before = kafka.worker("posts,users")
+    kafka.wait(lambda: kafka.committed("posts") == 4 and kafka.committed("users", "links") == 1)
+    stop(before)
+    listed = kafka.cli("dead-letters", "list", "--each").stdout.splitlines()
+
+    kafka.worker("posts,users", fields='{"posts": {"text": "body"}}', users_interval=0.2)
+    assert "Replayed 3." in kafka.cli("dead-letters", "replay").stderr
+    assert verdicts(kafka, 7) == {"deleted": None, "erased": None, "kept": "positive"}
+    values = "\n".join(json.loads(line)["value"] for line in listed)
+    assert "Sent 3" in kafka.cli("send", "posts", "--text-column", "body", stdin=values).stderr
+    assert verdicts(kafka, 10) == {"deleted": None, "erased": None, "kept": "positive"}
+
+    kafka.produce("posts", [{"user": "last", "body": "I love it"}])
+    kafka.wait(lambda: '["overall","last"]' in kafka.latest("user-sentiment"))
+    assert kafka.latest("user-sentiment").keys() == {'["overall","kept"]', '["overall","last"]'}

@@ -1,7 +1,7 @@
 """The users role. Any of its workers adds links, labels and scored posts to the table; one keeps it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from moodwire.ingest.reading import Reader
@@ -18,6 +18,7 @@ from stream_app.roles.users.owner import TableOwner
 from stream_app.roles.users.store import add_to_table, as_segments, table_topic
 from stream_app.settings import Settings
 from stream_app.settings.users import USERS_ESTIMATOR, USERS_GROUP
+from stream_app.versions.log import ERASURES, VersionLog
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.role import Handler, Role
 
@@ -28,7 +29,8 @@ def build(settings: Settings) -> Role:
     warm_up(Options(estimator=settings[USERS_ESTIMATOR]))
     role = Role("users", settings[USERS_GROUP], settings, urgent=False)
     role.uses(result_topic(settings, "users"))
-    role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events))
+    erasures = VersionLog(role, ERASURES).append_erasures
+    role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events, erasures))
     role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))
     take_evidence(role)
 
@@ -81,11 +83,14 @@ def _to_table(
     role: Role,
     read: Callable[[Batch], tuple[list[E], list[Refusal]]],
     as_events: Callable[[Sequence[E]], Events],
+    follow: Callable[[Sequence[E], Outbox], Awaitable[None]] | None = None,
 ) -> Handler:
     async def handle(fetched: Fetched, outbox: Outbox) -> None:
         entries, refusals = read(fetched)
         room = role.sender.room(table_topic(role.settings).name)
         await add_to_table(role, as_segments(as_events(entries), room), outbox)
+        if follow:
+            await follow(entries, outbox)
         await outbox.refuse(refusals)
 
     return handle
