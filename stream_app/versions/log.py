@@ -70,7 +70,8 @@ class VersionLog:
     def _read(self, records: Sequence[Any]) -> Iterator[tuple[str, Rows]]:
         values: dict[str, list[bytes]] = {self._kind: [], ERASURES: []}
         for record in records:
-            format, kind, *_ = [*(record.key or b"").decode(errors="replace").split(), "", ""]
+            format, _, rest = (record.key or b"").decode(errors="replace").partition(" ")
+            kind = rest.partition(" ")[0]
             if format.isdecimal() and int(format) > FORMAT:
                 raise MoodwireError(f"the log of versions has format {format}, which needs a newer Moodwire")
             ours = kind in values and record.value and len(record.value) % ROW.itemsize == 0

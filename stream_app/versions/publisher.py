@@ -87,7 +87,9 @@ class VersionedPublisher:
     def _outrank_fast_clocks(self, results: VersionedResults, rows: Rows, now: float) -> None:
         """A deletion also takes back a version that came before it, and whose time has still not come."""
         places = np.flatnonzero((rows["tiebreak"] == DELETION) & (rows["version"] <= now))
-        for place, version in zip(places, self._table.get(rows["key"][places])["version"], strict=True):
+        for place, version in zip(
+            places.tolist(), self._table.get(rows["key"][places])["version"], strict=True
+        ):
             if version > now + _CLOCK_TOLERANCE_SECONDS:
                 rows["version"][place] = results.entries[place].version = float(version)
 

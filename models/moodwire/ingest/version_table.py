@@ -104,7 +104,9 @@ class VersionTable:
     def stale(self, keys: Hashes) -> Rows:
         """The newest versions of those ids whose last result is that of an older version."""
         known = self.get(keys)
-        return known[(known["position"] != UNPUBLISHED) & (known["last_position"] > known["position"])]
+        return known.compress(
+            (known["position"] != UNPUBLISHED) & (known["last_position"] > known["position"])
+        )
 
     def _add(self, arrivals: Rows, now: float) -> Bools:
         older, evicted = _merge(self._slots, arrivals, int(now), _until(now, self._window))
