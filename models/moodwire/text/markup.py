@@ -1,18 +1,22 @@
 """HTML and Markdown as the plain text that their writer wrote.
 
-libxml2 reads HTML as a stream of events, so no tree is built, and cmark-gfm turns Markdown into HTML
-first. Both are imported on first use, since most streams hold plain text alone.
+libxml2 reads HTML as a stream of events, so no tree is built, and pulldown-cmark turns Markdown into
+HTML first. Both are imported on first use, since most streams hold plain text alone.
 """
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from moodwire.errors import BadRecordError
 from moodwire.messages.fields import Markup
 
-# The parser looks through the open elements at each tag, so its time grows with their depth.
+# Both parsers look through the open elements at each tag or line, so their time grows with the depth.
 MAX_DEPTH = 200
+_TOO_DEEP = f"the markup is nested past the limit of {MAX_DEPTH} levels"
+_DEEP_LINE = re.compile(rf"[\r\n](?:[ \t]*+(?:>|(?:[-+*]|\d{{1,9}}[.)])[ \t])){{{MAX_DEPTH + 1}}}")
 
 _NOT_THE_WRITERS = frozenset(
     ["blockquote", "pre", "del", "s", "strike", "script", "style", "title", "template", "noscript", "svg"]
@@ -25,6 +29,10 @@ _BLOCKS = (
 _LINE, _PARAGRAPH = "\u2028", "\u2029"
 _EDGES = dict.fromkeys(_BLOCKS.split(), _PARAGRAPH) | {"code": "`", "kbd": "`", "td": " ", "th": " "}
 _SPACES = re.compile(r"[\t\n\r\f\xa0][ \t\n\r\f\xa0]*| [ \t\n\r\f\xa0]+")
+
+# lxml keeps every name of a tag or an attribute until its thread ends. Real HTML has a few hundred. A thread
+# that has met more than this many parses in a short-lived thread from then on.
+_MOST_NAMES = 50_000
 
 _kept = threading.local()
 
@@ -45,24 +53,38 @@ def plain_text(text: str, format: Markup | None) -> str:
 
 
 def _markdown_html(markdown: str) -> str:
-    import cmarkgfm  # type: ignore[import-untyped]
+    markdown = markdown.replace("\0", "")
+    if len(markdown) > MAX_DEPTH and _DEEP_LINE.search("\n" + markdown):
+        raise BadRecordError(_TOO_DEEP)
+    return _markdown_renderer(tables="|" in markdown and _most_cells(markdown) <= len(markdown))(markdown)
 
-    # "Unsafe" passes embedded HTML on to the next parser. Nothing here is ever rendered.
-    html: str = cmarkgfm.markdown_to_html_with_extensions(
-        markdown.replace("\0", ""),
-        options=cmarkgfm.Options.CMARK_OPT_UNSAFE,
-        extensions=["table", "strikethrough"],
-    )
-    return html
+
+def _most_cells(markdown: str) -> int:
+    """A bound on the cells of the text's tables.
+
+    A short row is padded to the width of its header, so 4 KB can make half a million cells. A text that
+    may have more cells than characters is read without tables, which keeps its words and its bars.
+    """
+    lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return len(lines) * max(line.count("|") for line in lines)
+
+
+@cache
+def _markdown_renderer(tables: bool) -> Callable[[str], str]:
+    from pyromark import Markdown, Options
+
+    options = Options.ENABLE_STRIKETHROUGH
+    return Markdown(options=options | Options.ENABLE_TABLES if tables else options).html
 
 
 def _html_text(html: str) -> str:
     from lxml import etree  # type: ignore[import-untyped]
 
-    # Making a parser costs more than parsing a post, so each thread keeps one until an error cuts it short.
-    parser = vars(_kept).pop("parser", None) or etree.HTMLParser(target=_Words(), encoding="utf-8")
-    text = etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
-    _kept.parser = parser
+    if etree.memory_debugger.dict_size() <= _MOST_NAMES:
+        text = _parsed(html)
+    else:
+        with ThreadPoolExecutor(1) as new_thread:
+            text = new_thread.submit(_parsed, html).result()
     paragraphs = (
         "\n".join(line.strip() for line in paragraph.split(_LINE)).strip()
         for paragraph in _SPACES.sub(" ", text).split(_PARAGRAPH)
@@ -70,7 +92,17 @@ def _html_text(html: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-class _Words:
+def _parsed(html: str) -> str:
+    from lxml import etree
+
+    # Making a parser costs more than parsing a post, so each thread keeps one until an error cuts it short.
+    parser = vars(_kept).pop("parser", None) or etree.HTMLParser(target=_TextCollector(), encoding="utf-8")
+    text: str = etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
+    _kept.parser = parser
+    return text
+
+
+class _TextCollector:
     """Takes the parser's events, in which every element that starts also ends."""
 
     def __init__(self) -> None:
@@ -79,7 +111,7 @@ class _Words:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._shown) > MAX_DEPTH + 2:  # The parser adds html and body.
-            raise BadRecordError(f"the markup is nested past the limit of {MAX_DEPTH} levels")
+            raise BadRecordError(_TOO_DEEP)
         self.data(_LINE if tag == "br" else _EDGES.get(tag, ""))
         # Discourse puts the quoted writer's name beside the blockquote, in an aside.
         quotes = tag == "aside" and "quote" in attributes.get("class", "").split()

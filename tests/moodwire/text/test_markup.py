@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from moodwire.errors import BadRecordError
@@ -53,3 +56,34 @@ def test_markup_is_read_up_to_its_limit_and_refused_past_it():
         plain_text("<div>" * (MAX_DEPTH + 1), "html")
     with pytest.raises(BadRecordError, match="limit"):
         plain_text(">" * 50_000 + " deep", "markdown")
+
+
+def test_a_table_is_read_as_cells_unless_padding_would_outgrow_the_text():
+    assert plain_text("a|b\n-|-\nc|d", "markdown") == "a b\n\nc d"
+    padded = "|a" * 720 + "\n" + "|-" * 720 + "\n" + "good\n" * 720
+    assert plain_text(padded, "markdown").count("good") == 720
+
+
+GROWTH = """
+import psutil
+from moodwire.text.markup import plain_text
+plain_text("a", "markdown")
+before = psutil.Process().memory_info().rss
+for number in range({count}):
+    plain_text({text}, {format!r})
+print((psutil.Process().memory_info().rss - before) / 1e6)
+"""
+
+
+@pytest.mark.parametrize(
+    ("count", "text", "format"),
+    [
+        (20_000, "f'I *love* [it](http://a.b/{number})'", "markdown"),
+        (1, r"'|a' * 720 + '\n' + '|-' * 720 + '\n' + 'a\n' * 720", "markdown"),
+        (8_000, "''.join(f'<t{number}x{n} a{number}y{n}{90 * chr(97)}/>' for n in range(20))", "html"),
+    ],
+    ids=["short posts", "a padded table", "ever new names"],
+)
+def test_markup_leaves_no_memory_behind(count, text, format):
+    program = GROWTH.format(count=count, text=text, format=format)
+    assert float(subprocess.check_output([sys.executable, "-c", program])) < 15
