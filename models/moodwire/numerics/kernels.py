@@ -4,6 +4,7 @@ numba keys its cache on a kernel's own file, and would miss a change in a kernel
 So a kernel that may do that is cached under a name that follows those files too. Import kernels by name.
 """
 
+import logging
 import sys
 import zlib
 from collections.abc import Callable
@@ -30,7 +31,7 @@ Doubles = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model drops the test for zero before each division, which would keep loops scalar.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -51,7 +52,18 @@ def inline(function: Function) -> Function:
 def _compiled(function: Function, **options: Any) -> Function:
     if stamp := _imports_stamp(function.__module__):
         function.__qualname__ += f"_{stamp:08x}"
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    except RuntimeError:  # numba can write neither beside the source nor in the user's home.
+        _warn_of_no_cache()
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger("moodwire").warning(
+        "Compiled code cannot be saved, so every start is slow. Set NUMBA_CACHE_DIR to a writable folder."
+    )
 
 
 @cache
