@@ -45,7 +45,7 @@ def scores(hits: int, answered: int, support: int) -> Scores:
 def classification(names: Sequence[str], truth: ArrayLike, answers: ArrayLike) -> Classification:
     """Compare answers with the truth. A missing answer is a miss.
 
-    Macro figures are means over the classes that occur in the truth or among the answers.
+    Macro figures are means over the classes that occur in the truth. An answer of any other class is a miss.
 
     >>> classification(["no", "yes"], truth=[0, 1, 1, 1], answers=[0, 1, 0, NO_ANSWER]).accuracy
     0.5
@@ -59,7 +59,8 @@ def classification(names: Sequence[str], truth: ArrayLike, answers: ArrayLike) -
         if answered[index] or support[index]
     }
     micro = scores(hits.sum(), answered.sum(), support.sum())
-    means = np.mean([(s.precision, s.recall, s.f1) for s in classes.values()] or [(0, 0, 0)], axis=0).tolist()
+    true_classes = [(each.precision, each.recall, each.f1) for each in classes.values() if each.support]
+    means = np.mean(true_classes or [(0, 0, 0)], axis=0).tolist()
     columns = [*names, "unread"]
     confusion = {
         name: dict(zip(columns, row, strict=True)) for name, row in zip(names, counts.tolist(), strict=True)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from moodwire.numerics.measures import NO_ANSWER, calibration_error, classification
 
@@ -22,3 +23,9 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     assert calibration_error(confidence, rng.random(100_000) < confidence - 0.2) == pytest.approx(
         0.2, abs=0.01
     )
+
+
+def test_macro_f1_leaves_out_a_class_that_only_the_answers_have():
+    truth, answers = [0, 0, 1, 1], [0, 0, 1, 2]
+    expected = f1_score(truth, answers, labels=[0, 1], average="macro")
+    assert classification("abc", truth, answers).macro_f1 == pytest.approx(expected)
