@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import msgspec
 
 from moodwire.progress import Progress, silent
-from stream_app.printable import printable
+from stream_app.printable import printable, printable_json
 
 
 def say(message: str) -> None:
@@ -83,7 +83,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def print_json(value: object) -> None:
     """Print one line of JSON on stdout."""
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.write(printable_json(msgspec.json.encode(value)) + b"\n")
 
 
 def _cell(value: object) -> str:

@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from moodwire.messages.posts import Post
-from stream_app.cli.file_options import reading_options
+from stream_app.cli.file_options import reading_options, refuse_reading_options
 from stream_app.demo.show import Show
 from stream_app.demo.traffic import every_scene
 from stream_app.files.inputs import FileOptions, Inputs
@@ -29,6 +29,8 @@ def command(file: str | None, reading: FileOptions, seconds: float | None, setti
 
     It touches no other broker, whatever the settings say, and leaves nothing running.
     """
+    if not file:
+        refuse_reading_options("says how to read FILE, and none is given")
     scenes = [scene for scene in every_scene() if scene.with_file or not file]
     inputs = Inputs([file], reading, again=True) if file else None
     say("Starting Apache Kafka.")

@@ -18,7 +18,7 @@ from moodwire.retraining.posts import LabelledPosts
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
-from stream_app.files.inputs import FileOptions, Inputs
+from stream_app.files.inputs import FileBatch, FileOptions, Inputs
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import POSTS_MODEL
@@ -102,14 +102,14 @@ def _print_evaluation(
 
 def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[str, str]]:
     """The labels, and each id's value of the field."""
-    labels, group_of = [], {}
-    keep = FieldCopier([by] if by else [])
-    for batch, entries in inputs.read(PostLabel):
-        labels += entries
-        for entry in entries if by else []:
+    group_of, keep = {}, FieldCopier([by] if by else [])
+
+    def note_group(batch: FileBatch, entry: Entry[PostLabel]) -> None:
+        if by:
             value: Any = msgspec.json.decode(keep(batch.values[entry.source] or b"")).get(by, "(none)")
             group_of[entry.id] = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    return labels, group_of
+
+    return inputs.entries(PostLabel, note_group), group_of
 
 
 def _print_head(title: str, head: str, whole: Evaluation, by: str, groups: dict[str, Evaluation]) -> None:

@@ -16,8 +16,9 @@ from moodwire.ingest.mapping import check_names, field_names
 from moodwire.messages.fields import Record
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
+from moodwire.messages.qa import Pair
 from moodwire.messages.users import UserLabel
-from stream_app.cli.options import Command
+from stream_app.cli.options import Command, refuse_flags
 from stream_app.files.inputs import FileOptions
 from stream_app.files.types import FileType
 from stream_app.settings import load_settings
@@ -59,7 +60,7 @@ def reading_options(*records: type[Record]) -> Callable[[Command], Command]:
 
     Put this above `with_settings`, since the options are laid over the settings that `--config` names.
     """
-    fields = fields_of(*records)
+    fields = _fields_of(*records)
     options: dict[str, dict[str, Any]] = {
         "format": _FORMAT,
         "source": {"metavar": "NAME", "help": "Read the files as this source of the settings."},
@@ -73,19 +74,39 @@ def reading_options(*records: type[Record]) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(**arguments: Any) -> Any:
             flags = {name: value for name in options if (value := arguments.pop(name)) is not None}
-            return command(reading=_file_options(flags, arguments.get("config")), **arguments)
+            reading = _file_options(flags, arguments.get("config"))
+            refuse_other_fields(reading, *records)
+            return command(reading=reading, **arguments)
 
         for name, details in reversed(options.items()):
-            click.option(f"--{name.replace('_', '-')}", **details)(run)
+            click.option(f"--{name.replace('_', '-')}", cls=_ReadingOption, **details)(run)
         return cast(Command, run)
 
     return decorate
 
 
-def fields_of(*records: type[Record]) -> list[str]:
-    """The fields that these records have. Where links are read beside posts, posts can give them."""
+class _ReadingOption(click.Option):
+    """An option that says how to read files."""
+
+
+def refuse_reading_options(reason: str) -> None:
+    """Raise an error if the user said how to read files, in a run that reads none."""
+    options = click.get_current_context().command.params
+    refuse_flags(reason, *(option.opts[-1] for option in options if isinstance(option, _ReadingOption)))
+
+
+def refuse_other_fields(reading: FileOptions, *records: type[Record]) -> None:
+    """Raise an error if a flag names a field that none of these records has."""
+    fields = [*_fields_of(*records), "when"]
+    for name in reading.columns.keys() - fields:
+        raise UsageError(f"these records have no field {name}; they have {', '.join(fields)}")
+
+
+def _fields_of(*records: type[Record]) -> list[str]:
+    """The fields that flags can name: the records' own, and those that tie a post or an answer to another."""
     names = [name for record in records for name in record.__struct_fields__]
-    return list(dict.fromkeys([*names, *(LINKING_FIELDS if Post in records and Link in records else ())]))
+    names += LINKING_FIELDS if Post in records and Link in records else ()
+    return list(dict.fromkeys([*names, "parent"] if Pair in records else names))
 
 
 def _file_options(flags: dict[str, Any], config: Path | None) -> FileOptions:

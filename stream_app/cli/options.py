@@ -6,7 +6,10 @@ from typing import Any, TypeVar
 
 import click
 import msgspec
+from click.core import ParameterSource
 from msgspec import inspect
+
+from moodwire.errors import UsageError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,6 +23,15 @@ out_option = click.option(
     help="The folder to write the model to.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+
+
+def refuse_flags(reason: str, *flags: str) -> None:
+    """Raise an error if the user gave one of these flags, which the running command would ignore."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if given and option.opts[-1] in flags:
+            raise UsageError(f"{option.opts[-1]} {reason}")
 
 
 def options_of(struct: type[msgspec.Struct]) -> Callable[[Command], Command]:

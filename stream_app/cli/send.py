@@ -11,9 +11,10 @@ from moodwire.messages.labels import Label
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
 from moodwire.messages.qa import Pair
-from stream_app.cli.file_options import files_argument
+from stream_app.cli.file_options import files_argument, refuse_other_fields
+from stream_app.cli.options import refuse_flags
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.files.sending import send
+from stream_app.files.sending import RECORD_TYPES, send
 from stream_app.kafka.public import INPUTS, input_topic
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE, PREFIX
@@ -24,12 +25,15 @@ from stream_app.terminal import progress_bars, say
 @click.command("send")
 @click.argument("kind", type=click.Choice(list(INPUTS)))
 @files_argument(Post, Link, Pair, Label)
-@with_settings(BOOTSTRAP_SERVERS, PREFIX, COMPRESSION_TYPE, KEEP)
+@click.option("--keep", multiple=True, hidden=True, expose_value=False)
+@with_settings(BOOTSTRAP_SERVERS, PREFIX, COMPRESSION_TYPE)
 def command(kind: Kind, files: tuple[str, ...], reading: FileOptions, settings: Settings) -> None:
     """Produce the records in FILEs to an input of the worker. A bad one is reported, not sent.
 
     Posts in a source's shape may hold links and Q&A pairs too, which go to their own inputs.
     """
+    refuse_flags(f"is a setting of the worker: start that with {KEEP.flag} or {KEEP.variable}", KEEP.flag)
+    refuse_other_fields(reading, *((Post, Link) if kind == "posts" else (RECORD_TYPES[kind],)))
     # asyncio's own handler would wait for the next line of standard input before it heeded Ctrl-C.
     signal.signal(signal.SIGINT, partial(signal.default_int_handler))
     with progress_bars(wanted=bool(files)) as progress:

@@ -14,6 +14,7 @@ from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.files.output import opened_output
 from stream_app.files.result_table import CsvWriter, Page
+from stream_app.printable import printable_json
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import POSTS_MODEL
@@ -53,7 +54,7 @@ def command(
             sink.add(Page.of([row | blank for row in rows], guesses, sink.delimiter))
         else:
             lines = (row | {"guess": guess} for row, guess in zip(rows, guesses, strict=True))
-            sink.write(msgspec.json.Encoder().encode_lines(lines))
+            sink.write(printable_json(msgspec.json.Encoder().encode_lines(lines)))
     if len(picked) < count:
         say(
             f"Only {len(picked):,} of the {len(posts):,} posts are distinct, not empty, and new to the model."

@@ -10,6 +10,7 @@ import msgspec
 from stream_app.kafka.public import RESULTS, result_topic
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.topics import ensure_topics
+from stream_app.printable import printable_json
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.terminal import say
@@ -36,7 +37,7 @@ async def tail(kind: str, from_start: bool, count: int, settings: Settings) -> N
             for fetched in await take(consumer, (), 1):
                 pairs = zip(fetched.keys[:count], fetched.values, strict=False)
                 lines = [value or deletion(kind, key or b"") for key, value in pairs]
-                sys.stdout.buffer.write(b"\n".join([*lines, b""]))
+                sys.stdout.buffer.write(printable_json(b"\n".join([*lines, b""])))
                 sys.stdout.buffer.flush()
                 count -= len(lines)
 

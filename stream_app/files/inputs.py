@@ -145,9 +145,20 @@ class Inputs:
                 for start in [start for start in self._hints if shown.startswith(start)]:
                     say(self._hints.pop(start))
 
-    def entries(self, record_type: type[R]) -> list[Entry[R]]:
-        """All the usable records at once."""
-        return [entry for _, entries in self.read(record_type) for entry in entries]
+    def entries(
+        self, record_type: type[R], see: Callable[[FileBatch, Entry[R]], object] = lambda batch, entry: None
+    ) -> list[Entry[R]]:
+        """All the usable records at once. `see` is shown each one, with its batch."""
+        from stream_app.files.repeats import Repeats
+
+        repeats, usable = Repeats(), []
+        for batch, entries in self.read(record_type):
+            usable += entries
+            for entry in entries:
+                repeats.add(batch.file, entry)
+                see(batch, entry)
+        repeats.report()
+        return usable
 
     def read(self, record_type: type[R]) -> Iterator[tuple[FileBatch, list[Entry[R]]]]:
         """Each batch with its usable records. The others are reported."""

@@ -13,6 +13,7 @@ import msgspec
 
 from moodwire.errors import UsageError
 from stream_app.files.result_table import CsvWriter, Page
+from stream_app.printable import printable_json
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
@@ -25,7 +26,7 @@ def write_results(results: Iterable[object], path: Path | None, inputs: Sequence
             if isinstance(output, CsvWriter):
                 output.add(Page.of([], msgspec.json.Decoder().decode_lines(lines), output.delimiter))
             else:
-                output.write(lines)
+                output.write(printable_json(lines))
 
 
 @contextmanager
@@ -50,23 +51,24 @@ def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Any]:
-    """A file that is there stays until the new one, NAME.part, is whole."""
-    old = (
-        path.resolve() if path.is_file() and path.stat().st_size and not path.is_relative_to("/dev") else None
-    )
-    new = old.with_name(old.name + ".part") if old else path
+    """Write to NAME.part, which takes the name once it is whole. A device or a pipe is written directly."""
+    direct = path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")
+    direct = direct or (path.exists() and not path.is_file())
+    final = path.resolve()
+    part = path if direct else final.with_name(final.name + ".part")
     try:
-        file = new.open("wb")
+        file = part.open("wb")
     except OSError as error:
-        raise UsageError(f"--output: cannot write {new}: {error.strerror}") from None
+        raise UsageError(f"--output: cannot write {part}: {error.strerror}") from None
+    if direct:
+        with file:
+            yield file
+        return
     try:
         with file:
-            if old:
-                shutil.copymode(old, new)
+            if final.exists():
+                shutil.copymode(final, part)
             yield file
-    except BaseException:
-        if old and not new.stat().st_size:
-            new.unlink()
-        raise
-    if old:
-        new.replace(old)
+        part.replace(final)
+    finally:
+        part.unlink(missing_ok=True)

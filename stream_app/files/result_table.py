@@ -29,8 +29,10 @@ _ORDER = (
     *("basis", "posts", "links", "influence", "model", "error"),
 )
 _LEFT_OUT = "time", "updated", "kept", "sentences", "answer"
-_needs_care = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]|^\\s*[-=+@－＝＋＠]|^\t").search
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_needs_care = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]|^\\s*[-=+@－＝＋＠]|^\t"
+).search
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _is_number = re.compile(r"[-+]?\d+([.,]\d+)?").fullmatch
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 

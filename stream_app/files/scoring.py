@@ -14,6 +14,7 @@ from moodwire.messages.batch import Pipeline, Refusal
 from stream_app.files.inputs import FileBatch, FileOptions, Inputs, for_files
 from stream_app.files.output import opened_output
 from stream_app.files.result_table import CsvWriter, Page, Row, input_rows
+from stream_app.printable import printable_json
 from stream_app.terminal import announce_compiling, progress_bars, say
 
 
@@ -51,7 +52,7 @@ def _lines(pipeline: Pipeline, batch: FileBatch) -> tuple[Sequence[Refusal], byt
         value or msgspec.json.encode({"id": key, "deleted": True})
         for key, value in zip(results.keys, results.values, strict=True)
     ]
-    return results.refusals, b"\n".join([*lines, b""])
+    return results.refusals, printable_json(b"\n".join([*lines, b""]))
 
 
 def _write(output: IO[bytes], lines: bytes) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from moodwire.errors import MoodwireError
 from moodwire.ingest.reading import Entry, from_python
@@ -65,7 +66,12 @@ class Examples:
     @classmethod
     def of(cls, labels: "Labels | Examples") -> "Examples":
         """From a library caller's labels, each shaped like a label message."""
-        return labels if isinstance(labels, Examples) else cls.from_entries(from_python(PostLabel, labels))
+        if isinstance(labels, Examples):
+            return labels
+        entries = from_python(PostLabel, labels)
+        for entry in entries:
+            count_as_vote(entry, entry.source)
+        return cls.from_entries(entries)
 
     @classmethod
     def from_entries(cls, entries: Iterable[Entry[PostLabel]], drop_excess: bool = False) -> "Examples":
@@ -92,6 +98,16 @@ class Examples:
     def take(self, rows: Longs) -> "Examples":
         ids, texts = ([column[row] for row in rows.tolist()] for column in (self.ids, self.texts))
         return Examples(ids, texts, self.sentiment.take(rows), self.emotions.take(rows))
+
+
+def count_as_vote(entry: Entry[PostLabel], number: int) -> None:
+    """Give a label with no id and no annotator an annotator of its own, so that its repeats add up.
+
+    This is for files and lists. In Kafka a repeat may be a second delivery, which must change nothing.
+    """
+    label = entry.record
+    if label and not entry.deleted and label.id in (None, "") and label.annotator is None:
+        entry.record = replace(label, annotator=f"label {number}")
 
 
 def current_labels(entries: Iterable[Entry[PostLabel]]) -> dict[str, list[PostLabel]]:

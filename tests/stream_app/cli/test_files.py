@@ -144,3 +144,18 @@ def test_suggestions_in_a_table_are_labels_once_they_are_filled_in(cli, tmp_path
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     done = cli("evaluate", "posts", table, "--json")
     assert (results(done)[0]["sentiment"]["posts"], "no emotion named awe" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("send posts --keep text", "MOODWIRE_KEEP"),
+        ("send links --text-column a", "no field text"),
+        ("score --sentiment-column a", "--sentiment-column"),
+        ("score --field answer=a", "no field answer"),
+        ("demo --seconds 0 --text-column a", "--text-column"),
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(command, named, kafka):
+    done = kafka.cli(*command.split())
+    assert (done.returncode, named in done.stderr) == (2, True)

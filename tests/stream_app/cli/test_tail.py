@@ -9,12 +9,16 @@ from stream_app.local.worker import MOODWIRE, without_settings
 
 def test_from_the_start_it_prints_results_and_deletions_up_to_the_count(kafka):
     kafka.create("post-sentiment", partitions=1)
-    kafka.produce("post-sentiment", [{"id": "a"}, None, {"id": "c"}], keys=[b"a", b"b", b"c"])
+    kafka.produce(
+        "post-sentiment",
+        ['{"id":"a\u202e"}'.encode(), None, {"id": "c"}],
+        keys=[b"a", "b\x9b".encode(), b"c"],
+    )
     done = kafka.cli("tail", "posts", "--from-start", "--count", 2)
-    assert done.returncode == 0
+    assert (done.returncode, done.stdout.isascii()) == (0, True)
     assert [json.loads(line) for line in done.stdout.splitlines()] == [
-        {"id": "a"},
-        {"id": "b", "deleted": True},
+        {"id": "a\u202e"},
+        {"id": "b\x9b", "deleted": True},
     ]
 
 
