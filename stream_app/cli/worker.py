@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from moodwire.errors import MoodwireError, UsageError
-from stream_app.roles import ROLES
+from stream_app.roles import ROLES, RUNNING_ROLES
 from stream_app.settings import Settings, all_settings, with_settings
 from stream_app.settings.definition import nearest
 from stream_app.settings.worker import LOG_FORMAT
@@ -31,6 +31,7 @@ def command(only: str, settings: Settings) -> None:
     for name in names:
         if name not in ROLES:
             raise UsageError(f"--only: {name!r} is not a role. {nearest(name, ROLES)}")
+    settings = settings.replace({RUNNING_ROLES: tuple(names)})
     serve([importlib.import_module(ROLES[name]).build for name in names], settings)
 
 

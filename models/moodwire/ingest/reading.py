@@ -19,6 +19,7 @@ from moodwire.messages.fields import (
     hashed_id,
     id_text,
     unix_seconds,
+    user_name,
 )
 
 R = TypeVar("R", bound=Record)
@@ -101,8 +102,8 @@ def settle(record: R, source: int, timestamp: float) -> Entry[R]:
     id, user = record.id, record.user
     if type(id) is not str or not id:
         id = hashed_id(record.identity()) if id is None or id == "" else id_text(id)
-    if user is not None and type(user) is not str:
-        user = id_text(user)
+    if user is not None:
+        user = user_name(user if type(user) is str else id_text(user))
     created = timestamp if record.time is None else unix_seconds(record.time)
     if created > timestamp + _DAY:
         created = timestamp

@@ -1,6 +1,7 @@
 """The fields that all inputs share, and their limits: ids, names, times and texts."""
 
 import hashlib
+import unicodedata
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -41,6 +42,18 @@ def id_text(given: str | int) -> str:
     if isinstance(given, int) and not -(2**63) <= given < 2**64:
         raise BadRecordError("an integer id is past the limit of 64 bits; send it as a string")
     return str(given)
+
+
+def user_name(given: str) -> str:
+    """A user's name without a leading @ or outer spaces, in Unicode's composed form (NFC).
+
+    >>> user_name(" @Zoe\\u0301 ") == "Zo\\u00e9"
+    True
+    """
+    name = given.strip()
+    while name[:1] == "@":
+        name = name[1:].lstrip()
+    return unicodedata.normalize("NFC", name) or given
 
 
 def hashed_id(identity: tuple[object, ...]) -> str:

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Id, Name, Record, id_text
+from moodwire.messages.fields import Id, Name, Record, id_text, user_name
 
 LinkType = Literal["follow", "repost", "like", "reply", "mention"]
 
@@ -28,11 +28,12 @@ class Link(Record, kw_only=True, gc=False):
     def __post_init__(self) -> None:
         source, target = self.source, self.target
         if type(source) is type(target) is str and source and target and self.type in LINK_TYPES:
+            self.source, self.target = user_name(source), user_name(target)
             return
         if self.deleted and (self.id not in (None, "") or self.erases_user):
             return
-        self.source = required_name(self.source, "source")
-        self.target = required_name(self.target, "target")
+        self.source = user_name(required_name(self.source, "source"))
+        self.target = user_name(required_name(self.target, "target"))
         self.type = _SPELLINGS.get(required_name(self.type, "type").strip().lower())
         if self.type is None:
             raise BadRecordError(f"type is none of {', '.join(_SPELLINGS)}")

@@ -1,4 +1,4 @@
-"""A label that says which side a user is on, and the result that says which side the model finds."""
+"""A label that says how a user feels about a subject, and the result that says what the model finds."""
 
 import heapq
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from moodwire.errors import BadRecordError
 from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.fields import Name, Record
+from moodwire.messages.fields import Name, Record, user_name
 from moodwire.messages.links import required_name
 
 OVERALL = "overall"
@@ -24,7 +24,7 @@ BASES: tuple[Basis, ...] = ("none", "posts", "links", "posts+links", "label")
 
 
 class UserLabel(Record, kw_only=True, gc=False):
-    """A user's known side on a subject. Without an id, it is known by its user and subject."""
+    """A user's known sentiment on a subject. Without an id, it is known by its user and subject."""
 
     subject: Name | None = None
     sentiment: Name | None = None
@@ -32,7 +32,7 @@ class UserLabel(Record, kw_only=True, gc=False):
     def __post_init__(self) -> None:
         if self.deleted and self.id not in (None, ""):
             return
-        self.user = required_name(self.user, "user")
+        self.user = user_name(required_name(self.user, "user"))
         self.subject = self.subject or OVERALL
         if not self.deleted:
             self.sentiment = required_name(self.sentiment, "sentiment").strip().lower()
@@ -69,8 +69,9 @@ def _is_other_label(value: bytes | None) -> bool:
 class UserResult(msgspec.Struct, gc=False):
     """How one user feels about one subject.
 
-    `positive` is the probability of that side. `posts` counts the user's posts on the subject, and `links`
-    the distinct links to and from the user. `influence` is PageRank, scaled so that the average user has 1.
+    `positive` is the probability that the user is positive. `posts` counts the user's posts on the subject,
+    and `links` the distinct links to and from the user. `influence` is PageRank, scaled so that the average
+    user has 1.
     """
 
     user: str
@@ -94,8 +95,17 @@ def result_key(subject: str, user: str) -> bytes:
 
 
 def select(results: Iterable[UserResult], sentiment: str | None, top: int | None) -> Iterable[UserResult]:
-    """The results with this sentiment, and of those the `top` most influential, from the greatest down."""
+    """The results with this sentiment, and of those the `top` most influential, from the greatest down.
+
+    Among equally influential users, those whose own posts say the most come first.
+    """
     chosen = (result for result in results if sentiment in (None, result.sentiment))
     if top is None:
         return chosen
-    return heapq.nsmallest(top, chosen, key=lambda result: (-result.influence, result.user, result.subject))
+    return heapq.nsmallest(top, chosen, key=_rank)
+
+
+def _rank(result: UserResult) -> tuple[float, float, int, str, str]:
+    has_spoken = result.posts > 0 and result.basis not in ("none", "links")
+    certainty = abs(result.positive - 0.5)
+    return -result.influence, -(has_spoken + certainty), -result.posts, result.user, result.subject
