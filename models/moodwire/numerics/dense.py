@@ -34,3 +34,17 @@ def times(tall: NDArray[Any], small: NDArray[Any]) -> NDArray[Any]:
                 total += tall[row, inner] * small[inner, column]
             product[row, column] = total
     return product
+
+
+@vector_kernel
+def row_products(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """`first` times the transpose of `second`. A row's result does not depend on the other rows.
+
+    >>> row_products(np.array([[1.0, 2.0]]), np.array([[1.0, 0.0], [10.0, 100.0]])).tolist()
+    [[1.0, 210.0]]
+    """
+    product = np.empty((len(first), len(second)), first.dtype)
+    for row in range(len(first)):
+        for column in range(len(second)):
+            product[row, column] = dot(first[row], second[column])
+    return product
