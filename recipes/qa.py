@@ -16,7 +16,7 @@ from moodwire.qa.crf import Crf
 from moodwire.qa.model import KIND, QAModel
 from moodwire.qa.opinions import Opinions, opinions_in, shop_words
 from moodwire.qa.options import QATrainingOptions
-from moodwire.qa.training import Labelled
+from moodwire.qa.training import QAExample
 from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
 from recipes.qa_pairs import SIDES, Generator
@@ -101,7 +101,7 @@ def build(sets: dict[str, list[Label]]) -> QAModel:
             for label in generate.labels(GENERATED) if name == "generated" else sets[name]:
                 if name != "generated" and chance.random() < ASKED:
                     label = label | {"question": generate.question()}
-                labelled.append(Labelled.of(msgspec.convert(label, QALabel), weight))
+                labelled.append(QAExample.of(msgspec.convert(label, QALabel), weight))
         with progress_bars() as progress:
             return QAModel.fit(labelled, options, base, progress)
 

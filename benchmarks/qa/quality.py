@@ -14,8 +14,9 @@ from moodwire.messages.qa import LEANINGS, QALabel, QAResult
 from moodwire.numerics.measures import Classification, classification
 from moodwire.qa.chain import ANY
 from moodwire.qa.evaluation import Levels, QAEvaluation
+from moodwire.qa.examples import QAExample
 from moodwire.qa.model import QAModel
-from moodwire.qa.training import Labelled, sentiment_examples
+from moodwire.qa.training import sentiment_examples
 
 # The least accuracy and macro-F1.
 TARGETS = {
@@ -58,8 +59,8 @@ def trained(name: str) -> QAModel:
     return QAModel.train(dataset(f"qa/{name}.train"))
 
 
-def labelled(name: str, part: str) -> list[Labelled]:
-    return [Labelled.of(msgspec.convert(label, QALabel)) for label in dataset(f"qa/{name}.{part}")]
+def labelled(name: str, part: str) -> list[QAExample]:
+    return [QAExample.of(msgspec.convert(label, QALabel)) for label in dataset(f"qa/{name}.{part}")]
 
 
 def items(name: str, part: str) -> Items:

@@ -15,7 +15,7 @@ from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Bools, Hashes, Longs
 from moodwire.qa.bags import filled
 from moodwire.qa.chain import ANY, START
-from moodwire.qa.objective import Examples
+from moodwire.qa.objective import TrainingChains
 from moodwire.qa.two_level import NEUTRAL
 
 
@@ -28,7 +28,7 @@ class Items:
     chains: Longs
 
     @classmethod
-    def of(cls, examples: Examples, keys: Hashes, truth: Sequence[int] | None = None) -> "Items":
+    def of(cls, examples: TrainingChains, keys: Hashes, truth: Sequence[int] | None = None) -> "Items":
         """`truth` takes the place of the runs' own labels, which leave out any that no path could give."""
         (links, bags), (closes, wanted), _ = examples
         table, features = Table(keys), sparse.csr_matrix((len(links), len(keys)))

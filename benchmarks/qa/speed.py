@@ -71,7 +71,7 @@ def training(folder: Path) -> Iterator[Figure]:
         model, labels = trained(name), labelled(name, "train")
         for title, field, make, fit in (
             ("sentiment", model.sentiment, sentiment_examples, fit_sentiment),
-            ("keywords", model.topics, keyword_examples, fit_keywords),
+            ("keywords", model.keywords, keyword_examples, fit_keywords),
         ):
             if examples := make(labels, model.vocabulary, model.opinions):
                 ours = cpu_seconds(

@@ -11,8 +11,8 @@ from moodwire.messages.posts import SENTIMENTS
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.suggesting import suggest
-from moodwire.retraining.posts import Retraining
-from moodwire.retraining.reports import Report
+from moodwire.retraining.gate import RetrainingReport
+from moodwire.retraining.retrain import Retraining
 
 Label = dict[str, Any]
 
@@ -81,7 +81,9 @@ def topics() -> Iterator[Figure]:
     ]
     for turn in range(1, 6):
         sample = [post["text"] for post in drawn(like, 20_000, turn)]
-        report, refreshed = Retraining(Examples.of([]), sample, starter, model).run(learn=False, refresh=True)
+        report, refreshed = Retraining(
+            Examples.of([]), [(text, None) for text in sample], starter, model
+        ).run(learn=False, refresh=True)
         assert refreshed, report.reason
         model = refreshed
         if turn in (1, 5):
@@ -124,7 +126,7 @@ def suggestions() -> Iterator[Figure]:
     yield Figure("The starter adapted on 500 suggested of 3,000 posts: macro-F1", float(np.mean(found)))
 
 
-def _retrained(labels: Sequence[Label]) -> tuple[Report, PostModel | None]:
+def _retrained(labels: Sequence[Label]) -> tuple[RetrainingReport, PostModel | None]:
     return Retraining(Examples.of(labels), [], PostModel.starter(), PostModel.starter()).run()
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -22,6 +22,9 @@ ARRAYS = "arrays.safetensors"
 STARTERS = Path(__file__).with_name("starter")
 BUILT_IN = {"starter": STARTERS}
 """The models that come with the package, by name. Each of these folders holds one model of each kind."""
+
+# These details describe one training, and are not true of a model that is adapted from its result.
+_TRAINING_NOTES = "sets", "set_aside"
 
 
 def model_folder(name: Folder, kind: str) -> Path:
@@ -50,6 +53,16 @@ class Stored:
             digest.update(f"{name}{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
         return f"{self.kind}-{digest.hexdigest()[:8]}"
+
+    def with_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> "Stored":
+        return replace(self, arrays={**self.arrays, **arrays})
+
+    def adapted(self, details: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Stored":
+        """A model made from this one. Every part that is not given anew is carried along, known or not."""
+        kept = {
+            name: value for name, value in self.details.items() if name not in (*details, *_TRAINING_NOTES)
+        }
+        return replace(self.with_arrays(arrays), details={**details, **kept})
 
     def files(self) -> dict[str, bytes]:
         """The content of the model's folder, by file name."""

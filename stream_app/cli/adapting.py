@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import click
 
-from moodwire.retraining.comparison import Labelled, M, compare
-from moodwire.text.fingerprints import trained_on
+from moodwire.model import L, Model
+from moodwire.retraining.comparison import compare
+from moodwire.text.fingerprints import fingerprints, trained_on
 from stream_app.terminal import print_json, print_table, progress_bars, say
 
 _TYPOS_SHOWN = 10
@@ -33,12 +34,12 @@ def report_typos(set_aside: Mapping[str, int]) -> None:
         say(f"So were {len(set_aside) - _TYPOS_SHOWN:,} more.")
 
 
-def report_trained_on(labels: Labelled[M], model: M) -> None:
-    if count := int(trained_on(model.stored, labels.prints).sum()):
-        say(f"{model.stored.version} was trained on {count:,} of these texts, which flatters its figures.")
+def report_trained_on(labels: L, model: Model[L]) -> None:
+    if count := int(trained_on(model.stored, fingerprints(labels.texts)).sum()):
+        say(f"{model.version} was trained on {count:,} of these texts, which flatters its figures.")
 
 
-def print_comparison(labels: Labelled[M], model: M, against: M, folds: int | None, as_json: bool) -> None:
+def print_comparison(labels: L, model: Model[L], against: Model[L], folds: int | None, as_json: bool) -> None:
     with progress_bars() as progress:
         comparison = compare(labels, model, against, folds, progress)
     for version, count in comparison.trained_on.items():

@@ -14,7 +14,6 @@ from moodwire.messages.labels import PostLabel
 from moodwire.posts.evaluation import Evaluation, HeadEvaluation, evaluate
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
-from moodwire.retraining.posts import LabelledPosts
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
@@ -62,16 +61,16 @@ def command(
         inputs = Inputs(files, reading, progress)
         labels, group_of = _read(inputs, by)
     examples = Examples.from_entries(labels)
-    labelled, other = LabelledPosts(examples), PostModel.named(against) if against else chosen
+    other = PostModel.named(against) if against else chosen
     for each in {model.version: model for model in (chosen, other)}.values():
         if each.emotions and (lacking := sorted({*examples.emotions.names} - {*each.emotions})):
             say(
                 f"{each.version} has no emotion named {', '.join(lacking)}, so such labels are misses for it."
             )
     if against or folds:
-        print_comparison(labelled, chosen, other, folds, as_json)
+        print_comparison(examples, chosen, other, folds, as_json)
     else:
-        report_trained_on(labelled, chosen)
+        report_trained_on(examples, chosen)
         _print_evaluation(examples, chosen, by, group_of, as_json)
     inputs.finish()
 

@@ -3,12 +3,9 @@
 import click
 from msgspec.structs import astuple
 
-from moodwire.ingest.versions import latest
 from moodwire.messages.qa import QALabel
 from moodwire.qa.evaluation import Levels, QAEvaluation
 from moodwire.qa.model import QAModel
-from moodwire.qa.training import Labelled
-from moodwire.retraining.qa import LabelledPairs
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import json_option, model_option
@@ -40,13 +37,12 @@ def command(
     """Measure a model against the Q&A labels in FILEs. An answer that it cannot read counts as a miss."""
     announce_compiling()
     inputs, chosen = Inputs(files, reading), QAModel.named(model or settings[QA_MODEL])
-    labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
-    labelled = LabelledPairs([Labelled.of(label) for label in labels])
+    examples = QAModel.label_set(inputs.entries(QALabel))
     if against or folds:
-        print_comparison(labelled, chosen, QAModel.named(against) if against else chosen, folds, as_json)
+        print_comparison(examples, chosen, QAModel.named(against) if against else chosen, folds, as_json)
     else:
-        report_trained_on(labelled, chosen)
-        _print_evaluation(chosen.measure(labelled.labels), as_json)
+        report_trained_on(examples, chosen)
+        _print_evaluation(chosen.evaluate(examples), as_json)
     inputs.finish()
 
 

@@ -15,7 +15,7 @@ from moodwire.storage import Stored
 from stream_app.cli.adapting import report_typos
 from stream_app.cli.options import json_option, out_option
 from stream_app.model_store.catalogue import DEFAULT, Catalogue, Decision, ModelHistory, Version
-from stream_app.model_store.kinds import KINDS, Kind, default_folder, packed, unpacked, usable
+from stream_app.model_store.kinds import KINDS, checked_model, default_folder, packed, unpacked
 from stream_app.model_store.store import ModelStore, connect_store
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
@@ -25,7 +25,7 @@ from stream_app.terminal import announce_compiling, print_json, print_table, say
 _DECISIONS_SHOWN = 5
 _SECONDS_FOR_A_TRAINER = 60
 
-kinds_argument = click.argument("kind", type=click.Choice(KINDS), required=False)
+kinds_argument = click.argument("kind", type=click.Choice(list(KINDS)), required=False)
 
 
 @click.group("models")
@@ -56,7 +56,7 @@ def _subcommand(name: str, *options: Callable[[Any], Any]) -> Callable[[Callable
 
 
 @_subcommand("list", kinds_argument, json_option)
-async def list_models(store: ModelStore, settings: Settings, kind: Kind | None, as_json: bool) -> None:
+async def list_models(store: ModelStore, settings: Settings, kind: str | None, as_json: bool) -> None:
     """Show the stored versions, which one serves, and what the last trainings decided."""
     catalogue = await store.read()
     shelves = {each: catalogue.shelf(each) for each in ([kind] if kind else KINDS)}
@@ -82,12 +82,10 @@ async def list_models(store: ModelStore, settings: Settings, kind: Kind | None, 
     click.option("--wait/--no-wait", default=True, help="Wait for the decision."),
     json_option,
 )
-async def retrain(
-    store: ModelStore, settings: Settings, kind: Kind | None, wait: bool, as_json: bool
-) -> None:
+async def retrain(store: ModelStore, settings: Settings, kind: str | None, wait: bool, as_json: bool) -> None:
     """Have a worker retrain now, on the labels sent so far. By default, both kinds."""
 
-    def ask(catalogue: Catalogue) -> dict[Kind, int]:
+    def ask(catalogue: Catalogue) -> dict[str, int]:
         for each in kinds:
             catalogue.shelf(each).requests += 1
         return {each: catalogue.shelf(each).requests for each in kinds}
@@ -112,7 +110,7 @@ async def retrain(
 async def publish(store: ModelStore, settings: Settings, folder: Path) -> None:
     """Serve the model in DIR, with no gate, and make it the base that retraining adapts."""
     announce_compiling()
-    stored = usable(Stored.load(folder)).stored
+    stored = checked_model(Stored.load(folder)).stored
     parcel = await store.send(packed(stored))
 
     def add(catalogue: Catalogue) -> ModelHistory:
@@ -147,7 +145,7 @@ async def pin(store: ModelStore, settings: Settings, version: str) -> None:
 
 
 @_subcommand("unpin", kinds_argument)
-async def unpin(store: ModelStore, settings: Settings, kind: Kind | None) -> None:
+async def unpin(store: ModelStore, settings: Settings, kind: str | None) -> None:
     """Release a pin or a rollback: serve the newest version that was not rolled back, and retrain again."""
     catalogue = await store.read()
     pinned = [each for each in ([kind] if kind else KINDS) if catalogue.shelf(each).pinned]
@@ -157,24 +155,24 @@ async def unpin(store: ModelStore, settings: Settings, kind: Kind | None) -> Non
         say("Nothing is pinned.")
 
 
-@_subcommand("rollback", click.argument("kind", type=click.Choice(KINDS), default="posts"))
-async def rollback(store: ModelStore, settings: Settings, kind: Kind) -> None:
+@_subcommand("rollback", click.argument("kind", type=click.Choice(list(KINDS)), default="posts"))
+async def rollback(store: ModelStore, settings: Settings, kind: str) -> None:
     """Go back to the version before the one that serves, and pin it. By default, of the posts model."""
     await _apply(store, kind, ModelHistory.roll_back)
 
 
-async def _apply(store: ModelStore, kind: Kind, edit: Callable[[ModelHistory], None]) -> None:
+async def _apply(store: ModelStore, kind: str, edit: Callable[[ModelHistory], None]) -> None:
     await store.change(lambda catalogue: edit(catalogue.shelf(kind)))
     shelf = (await store.read()).shelf(kind)
     name = f"their own {kind} model" if shelf.serving == DEFAULT else shelf.serving
     say(f"Workers now serve {name}{', until `moodwire models unpin`' * shelf.pinned}.")
 
 
-def _default(settings: Settings, kind: Kind) -> Stored:
+def _default(settings: Settings, kind: str) -> Stored:
     return Stored.load(default_folder(settings, kind))
 
 
-def _named(catalogue: Catalogue, settings: Settings, given: str) -> tuple[Kind, str]:
+def _named(catalogue: Catalogue, settings: Settings, given: str) -> tuple[str, str]:
     for kind in KINDS:
         shelf = catalogue.shelf(kind)
         if given == kind or shelf.find(given):
@@ -184,7 +182,7 @@ def _named(catalogue: Catalogue, settings: Settings, given: str) -> tuple[Kind, 
     raise UsageError(f"the store has no version {given}; `moodwire models list` shows those it has")
 
 
-async def _decision(store: ModelStore, settings: Settings, kind: Kind, request: int) -> Decision:
+async def _decision(store: ModelStore, settings: Settings, kind: str, request: int) -> Decision:
     busy_at = time.time()
     while (catalogue := await store.read()).shelf(kind).answered < request:
         runs = [shelf.running for shelf in catalogue.shelves.values() if shelf.running]

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from moodwire.ingest.versions import latest
 from moodwire.messages.qa import QALabel
 from moodwire.qa.model import QAModel
 from moodwire.qa.options import QATrainingOptions
@@ -37,10 +36,10 @@ def command(
     adapted = QAModel.named(base) if base else None
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
-        labels = [entry.record for entry in latest(inputs.entries(QALabel)) if entry.record]
+        labels = QAModel.label_set(inputs.entries(QALabel))
         model = QAModel.train(labels, base=adapted, progress=progress, **options)
     model.save(out)
     say(f"Trained {model.version} on {len(labels):,} labels. It is in {out}.")
-    if not len(model.topics.keys):
+    if not model.finds_topic_keywords:
         say("The labels taught it no topics, so its keywords will be opinion words alone.")
     inputs.finish()

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from moodwire.errors import MoodwireError
-from moodwire.retraining.reports import Report
+from moodwire.retraining.gate import RetrainingReport
 
 FORMAT = 1
 DEFAULT = "default"
@@ -64,7 +64,7 @@ class Decision(msgspec.Struct, frozen=True):
     request: int
     serving: str
     version: str | None
-    report: Report
+    report: RetrainingReport
 
 
 class ModelHistory(msgspec.Struct):

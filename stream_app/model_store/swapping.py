@@ -10,7 +10,7 @@ from prometheus_client import Info
 from moodwire.errors import MoodwireError
 from stream_app.kafka.log import persist
 from stream_app.model_store.catalogue import DEFAULT, Version
-from stream_app.model_store.kinds import Kind, unpacked, usable
+from stream_app.model_store.kinds import checked_model, unpacked
 from stream_app.model_store.store import DamagedModelError, ModelStore, open_store, store_topics
 from stream_app.printable import printable
 from stream_app.roles.retraining.metrics import AGE, LOAD_FAILURES
@@ -26,7 +26,7 @@ class Scoring(Protocol):
     model: Any
 
 
-def follow_store(role: Role, kind: Kind, pipeline: Scoring, info: Info) -> None:
+def follow_store(role: Role, kind: str, pipeline: Scoring, info: Info) -> None:
     """The pipeline's present model is the default. The role scores nothing until it has the right one."""
     for topic in store_topics(role.settings):
         role.uses(topic)
@@ -36,7 +36,7 @@ def follow_store(role: Role, kind: Kind, pipeline: Scoring, info: Info) -> None:
 
 
 class _Swapper:
-    def __init__(self, role: Role, kind: Kind, pipeline: Scoring, info: Info) -> None:
+    def __init__(self, role: Role, kind: str, pipeline: Scoring, info: Info) -> None:
         self._role, self._kind, self._pipeline, self._info = role, kind, pipeline, info
         self._default, self._started = pipeline.model, time.time()
         self._name, self._born = DEFAULT, self._started
@@ -85,6 +85,6 @@ class _Swapper:
 
 def _model_of(content: bytes) -> Any:
     try:
-        return usable(unpacked(content))
+        return checked_model(unpacked(content))
     except (MoodwireError, ValueError) as error:
         raise DamagedModelError(str(error)) from error

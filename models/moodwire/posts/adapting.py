@@ -1,29 +1,25 @@
-"""Adapting a posts model: its words and topics grow, and each head is refitted or carried over."""
+"""Adapting a posts model: its words and topics grow, and each head is fitted again or kept as it is."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from moodwire.errors import UsageError
 from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import MISSING, Table
-from moodwire.numerics.kernels import Bools, Floats
+from moodwire.numerics.kernels import Bools
 from moodwire.numerics.sparse import Sparse
-from moodwire.posts.examples import HEADS, Examples, Head, Votes
-from moodwire.posts.model import FORMAT, KIND, PostModel
+from moodwire.posts.examples import Examples
 from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import adapting, lbfgs, prior
-from moodwire.posts.tme.features import Features, Reading
-from moodwire.posts.tme.model import Heads
+from moodwire.posts.tme.features import Features
+from moodwire.posts.tme.model import Heads, HeadWeights
 from moodwire.progress import Progress
-from moodwire.storage import Stored
-from moodwire.text.fingerprints import remembering
 from moodwire.text.language import OK
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
@@ -35,37 +31,88 @@ _MOST_NEW_KEYS, _MORE_TOPICS = 150_000, 16
 # An emotion is a likely typo if it has fewer posts than this, or than this share of those with emotions.
 _FEWEST_POSTS, _LEAST_SHARE = 5, 0.001
 _SHOWN = 60
-# Past this share of labels in a new language, tones and topics stay: too few would speak for the old one.
+# If more of the labels than this are in a new language, the weights of tones and topics are not changed,
+# since too few labels would speak for the old language.
 _FOREIGN = 0.7
 
 
-class Part(NamedTuple):
-    """One head's weights, and the model that they started from."""
+class Tme(NamedTuple):
+    """The parts of a posts model that adapting changes."""
 
-    names: tuple[str, ...]
-    weights: Floats
-    source: PostModel
+    reader: TextReader
+    heads: Heads
+
+    @property
+    def space(self) -> adapting.FeatureSpace:
+        return adapting.FeatureSpace(self.heads.features, self.reader.vocabulary, self.reader.topics.ids)
 
 
 def adapt(
-    base: PostModel,
+    base: Tme,
     examples: Examples,
+    heads: Collection[str],
     unlabelled: Sequence[str],
+    topic_texts: Sequence[str],
+    topics: TopicModel,
     options: PostTrainingOptions,
     progress: Progress,
-) -> PostModel:
-    """A head that has no labels stays as it is in the base."""
-    examples, set_aside = with_settled_emotions(examples, base.heads.emotions)
-    draft = Draft.of(base, base.reader.topics, examples, unlabelled, options, progress)
-    parts = draft.fitted([head for head in HEADS if len(examples.votes(head).labelled())])
-    heads = (parts.get(head) or draft.carried(head, base) for head in HEADS)
-    return draft.model(*heads, set_aside=set_aside)
+) -> Tme:
+    """Add the texts' words to the base, fit `heads` to the examples, and keep the base's other heads.
+
+    The topics go on from `topics`, through `topic_texts` and the readable texts of `unlabelled`.
+    """
+    if options.trainer == "gis":
+        raise UsageError("gis has no prior to centre on a base, so only lbfgs can adapt one")
+    labelled = tokenize(examples.texts)
+    vocabulary = Vocabulary.learn(labelled, min_count(len(examples)), base.reader.vocabulary)
+    if unlabelled:
+        # Only labels can teach a language. Its words alone would turn unreadable into a false neutral.
+        tokens = tokenize(unlabelled)
+        readable = vocabulary.language.statuses(tokens, vocabulary.find(tokens)) == OK
+        unlabelled = list(itertools.compress(unlabelled, readable))
+        vocabulary = vocabulary.with_words(tokenize(unlabelled), min_count=2)
+    topics = continued(
+        topics,
+        vocabulary,
+        *rows_with_hashtags(vocabulary.lookup, tokenize([*topic_texts, *unlabelled])),
+        most=len(base.reader.topics) + _MORE_TOPICS if options.topics is None else options.topics,
+        sweeps=options.sweep_count(adapting=True),
+        rng=np.random.default_rng(options.seed),
+        progress=progress,
+    )
+    reader = TextReader(vocabulary, base.reader.lexicon, topics)
+    reading, old = reader.read(labelled), base.heads.features
+    keys = old.keys.keys
+    if old.form == "rich":
+        found = prior.supported_keys(reading, min_count(len(examples)))
+        keys = np.concatenate([keys, found[old.keys.find(found) == MISSING][:_MOST_NEW_KEYS]])
+    features = Features(old.form, len(topics), len(vocabulary), Table(keys))
+    space = adapting.FeatureSpace(features, vocabulary, topics.ids)
+    moved = replace(
+        base.heads, features=features, weights=adapting.moved_weights(base.heads, base.space, space)
+    )
+    if not heads:
+        return Tme(reader, moved)
+
+    design, counts = features.of(reading), adapting.base_counts(base.space, space)
+    spread = prior.spread(features, vocabulary, reading, design, counts)
+    wordy = np.arange(features.width) >= features.first_word
+    if np.mean(~base.reader.can_read(examples.texts[:: len(examples) // 1000 + 1])) > _FOREIGN:
+        spread = spread._replace(values=spread.values * wordy[spread.columns])
+    fit = partial(_fit_head, moved, examples, design, spread, wordy & (counts.uses == 0), options, progress)
+    return Tme(reader, moved.replacing(dict(zip(heads, on_all_cores(fit, heads), strict=True))))
 
 
-def with_settled_emotions(examples: Examples, known: Sequence[str]) -> tuple[Examples, dict[str, int]]:
+def with_heads_of(model: Tme, other: Tme, heads: Collection[str]) -> Heads:
+    """The model's heads, with the named ones taken from `other`."""
+    moved = replace(other.heads, weights=adapting.moved_weights(other.heads, other.space, model.space))
+    return model.heads.replacing({head: moved.part(head) for head in heads})
+
+
+def without_rare_emotions(examples: Examples, known: Sequence[str]) -> tuple[Examples, dict[str, int]]:
     """The examples over the emotions that the model is to have, and the likely typos with their counts.
 
-    Labels that use only the base's names keep all of them. Any name of their own makes theirs the whole list.
+    If the labels use only the base's emotions, the model keeps all of the base's. Otherwise it has theirs.
     """
     votes = examples.emotions
     posts = dict(zip(votes.names, np.count_nonzero(votes.shares, axis=0).tolist(), strict=True))
@@ -77,114 +124,30 @@ def with_settled_emotions(examples: Examples, known: Sequence[str]) -> tuple[Exa
     return replace(examples, emotions=votes.over(names)), set_aside
 
 
-@dataclass(frozen=True)
-class Draft:
-    """A model's new words, topics and features, which wait for their heads."""
-
-    base: PostModel
-    reader: TextReader
-    layout: adapting.Layout
-    examples: Examples
-    reading: Reading
-    unlabelled: int
-    options: PostTrainingOptions
-    progress: Progress
-
-    @classmethod
-    def of(
-        cls,
-        base: PostModel,
-        topics: TopicModel,
-        examples: Examples,
-        unlabelled: Sequence[str],
-        options: PostTrainingOptions,
-        progress: Progress,
-    ) -> "Draft":
-        """Words are the base's and the texts'. `topics` are those to carry on, perhaps a later model's."""
-        if options.trainer == "gis":
-            raise UsageError("gis has no prior to centre on a base, so only lbfgs can adapt one")
-        labelled = tokenize(examples.texts)
-        vocabulary = Vocabulary.learn(labelled, min_count(len(examples)), base.reader.vocabulary)
-        if unlabelled:
-            # Only labels can teach a language. Its words alone would turn unreadable into a false neutral.
-            tokens = tokenize(unlabelled)
-            readable = vocabulary.language.statuses(tokens, vocabulary.find(tokens)) == OK
-            unlabelled = list(itertools.compress(unlabelled, readable))
-            vocabulary = vocabulary.with_words(tokenize(unlabelled), min_count=2)
-        topics = continued(
-            topics,
-            vocabulary,
-            *rows_with_hashtags(vocabulary.lookup, tokenize([*examples.texts, *unlabelled])),
-            most=len(base.topics) + _MORE_TOPICS if options.topics is None else options.topics,
-            sweeps=options.sweep_count(adapting=True),
-            rng=np.random.default_rng(options.seed),
-            progress=progress,
-        )
-        reader = TextReader(vocabulary, base.reader.lexicon, topics)
-        reading, old = reader.read(labelled), base.heads.features
-        keys = old.keys.keys
-        if old.form == "rich":
-            found = prior.supported_keys(reading, min_count(len(examples)))
-            keys = np.concatenate([keys, found[old.keys.find(found) == MISSING][:_MOST_NEW_KEYS]])
-        features = Features(old.form, len(topics), len(vocabulary), Table(keys))
-        layout = adapting.Layout(features, vocabulary, topics.ids)
-        return cls(base, reader, layout, examples, reading, len(unlabelled), options, progress)
-
-    def carried(self, head: Head, source: PostModel) -> Part:
-        """Another model's head, unchanged."""
-        return Part(source.names(head), self._weights_of(source)[:, _columns(source, head)], source)
-
-    def fitted(self, heads: Sequence[Head]) -> dict[Head, Part]:
-        """Those heads of the base, adapted to the examples."""
-        parts = on_all_cores(partial(self._fitted, *self._matrices()), heads) if heads else []
-        return dict(zip(heads, parts, strict=True))
-
-    def _fitted(self, design: Sparse, spread: Sparse, novel: Bools, head: Head) -> Part:
-        votes: Votes = self.examples.votes(head)
-        problem = lbfgs.Problem(design, votes.shares, votes.importance, spread).take(votes.labelled())
-        column_of = dict(zip(self.base.names(head), _columns(self.base, head), strict=True))
-        iterations, steps = self.options.iteration_count(), itertools.count(1)
-        total = adapting.most_steps(iterations)
-        weights = adapting.adapted(
-            problem,
-            self._weights_of(self.base),
-            [column_of.get(name) for name in votes.names],
-            novel,
-            self.options.precision,
-            iterations,
-            np.random.default_rng(self.options.seed),
-            lambda: self.progress(head, next(steps), total),
-        )
-        self.progress(head, total, total)
-        return Part(votes.names, weights, self.base)
-
-    def model(self, sentiment: Part, emotions: Part, **notes: Any) -> PostModel:
-        weights = np.hstack([sentiment.weights, emotions.weights])
-        heads = Heads(self.layout.features, weights, sentiment.names, emotions.names)
-        counts = {"labels": len(self.examples), "unlabelled": self.unlabelled}
-        details = {"base": self.base.version, "training": counts | msgspec.structs.asdict(self.options)}
-        texts = remembering(self.examples.texts, sentiment.source.stored, emotions.source.stored)
-        arrays = self.reader.arrays() | heads.arrays() | texts
-        return PostModel.of(Stored(KIND, FORMAT, heads.details() | details | notes, arrays))
-
-    def _matrices(self) -> tuple[Sparse, Sparse, Bools]:
-        """The examples' features, the matrix from coefficients to weights, and which features are new."""
-        features, vocabulary, _ = self.layout
-        design, past = features.of(self.reading), adapting.past_of(_layout(self.base), self.layout)
-        spread = prior.spread(features, vocabulary, self.reading, design, past)
-        wordy = np.arange(features.width) >= features.first_word
-        if np.mean(~self.base.predict(self.examples.texts[:: len(self.examples) // 1000 + 1]).ok) > _FOREIGN:
-            spread = spread._replace(values=spread.values * wordy[spread.columns])
-        return design, spread, wordy & (past.uses == 0)
-
-    def _weights_of(self, model: PostModel) -> Floats:
-        return adapting.laid_out(model.heads, _layout(model), self.layout)
-
-
-def _layout(model: PostModel) -> adapting.Layout:
-    return adapting.Layout(model.heads.features, model.reader.vocabulary, model.reader.topics.ids)
-
-
-def _columns(model: PostModel, head: Head) -> range:
-    first = 0 if head == "sentiment" else len(model.heads.sentiments)
-    return range(first, first + len(model.names(head)))
+def _fit_head(
+    base: Heads,
+    examples: Examples,
+    design: Sparse,
+    spread: Sparse,
+    novel: Bools,
+    options: PostTrainingOptions,
+    progress: Progress,
+    head: str,
+) -> HeadWeights:
+    votes = examples.votes(head)
+    problem = lbfgs.Problem(design, votes.shares, votes.importance, spread).take(votes.labelled())
+    column_of = dict(zip(base.classes[head], base.columns(head), strict=True))
+    iterations, steps = options.iteration_count(), itertools.count(1)
+    total = adapting.most_steps(iterations)
+    weights = adapting.adapted(
+        problem,
+        base.weights,
+        [column_of.get(name) for name in votes.names],
+        novel,
+        options.precision,
+        iterations,
+        np.random.default_rng(options.seed),
+        lambda: progress(head, next(steps), total),
+    )
+    progress(head, total, total)
+    return HeadWeights(votes.names, weights)

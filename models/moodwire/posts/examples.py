@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -60,6 +60,7 @@ class Votes:
 class Examples:
     ids: list[str]
     texts: list[str]
+    users: list[str | None]
     sentiment: Votes
     emotions: Votes
 
@@ -87,17 +88,29 @@ class Examples:
         if len(names) > MAX_EMOTIONS:
             raise MoodwireError(f"the labels name {len(names):,} emotions, and the limit is {MAX_EMOTIONS}")
         texts = [labels[-1].text or "" for labels in posts.values()]
-        return cls(list(posts), texts, Votes.of(sentiments, SENTIMENTS), Votes.of(emotions, names))
+        named = (
+            [str(label.user) for label in labels if label.user not in (None, "")] for labels in posts.values()
+        )
+        users = [min(each, default=None) for each in named]
+        return cls(list(posts), texts, users, Votes.of(sentiments, SENTIMENTS), Votes.of(emotions, names))
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def votes(self, head: Head) -> Votes:
+    def votes(self, head: str) -> Votes:
         return self.sentiment if head == "sentiment" else self.emotions
 
     def take(self, rows: Longs) -> "Examples":
-        ids, texts = ([column[row] for row in rows.tolist()] for column in (self.ids, self.texts))
-        return Examples(ids, texts, self.sentiment.take(rows), self.emotions.take(rows))
+        places = rows.tolist()
+        ids, texts = ([column[row] for row in places] for column in (self.ids, self.texts))
+        users = [self.users[row] for row in places]
+        return Examples(ids, texts, users, self.sentiment.take(rows), self.emotions.take(rows))
+
+    def labelled(self) -> dict[str, Longs]:
+        return {head: self.votes(head).labelled() for head in HEADS}
+
+    def with_texts(self, texts: Sequence[str]) -> "Examples":
+        return replace(self, texts=list(texts))
 
 
 def count_as_vote(entry: Entry[PostLabel], number: int) -> None:

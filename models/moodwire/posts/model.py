@@ -1,28 +1,33 @@
 """The posts model: text in; sentiment, emotions and topics out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import msgspec
+import numpy as np
 
-from moodwire.errors import BadRecordError, MoodwireError, UsageError
-from moodwire.ingest.reading import checked_options, listed
+from moodwire.errors import BadRecordError
+from moodwire.ingest.reading import Entry, listed
 from moodwire.messages.fields import MAX_TEXT_LENGTH
+from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import PostScore
+from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.kernels import Bools
+from moodwire.posts import adapting, training
 from moodwire.posts.evaluation import Evaluation, evaluate
-from moodwire.posts.examples import Examples, Head, Labels
+from moodwire.posts.examples import Examples
 from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
 from moodwire.posts.scores import Predictions, flattened, scores_of
 from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress, silent
-from moodwire.storage import STARTERS, Folder, Stored, model_folder
-from moodwire.text.fingerprints import remembering
+from moodwire.storage import Stored
+from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
 
@@ -32,83 +37,27 @@ _decode_score = msgspec.json.Decoder(PostScore).decode
 
 
 @dataclass(frozen=True, repr=False)
-class PostModel:
+class PostModel(Model[Examples]):
     """A model is made from its stored form, so a new one scores exactly as it will once loaded.
 
     >>> PostModel.starter().score("The new battery is superb!").sentiment
     'positive'
     """
 
+    kind, newest_format = KIND, FORMAT
+    label_type, options_type = PostLabel, PostTrainingOptions
+    learns_topics = True
+
     stored: Stored
     reader: TextReader
     heads: Heads
 
     @classmethod
-    def of(cls, stored: Stored) -> "PostModel":
+    def of(cls, stored: Stored) -> Self:
         stored.expect(KIND, FORMAT)
         return cls(
             stored, TextReader.from_arrays(stored.arrays), Heads.from_stored(stored.details, stored.arrays)
         )
-
-    @classmethod
-    def load(cls, folder: Folder) -> "PostModel":
-        return cls.of(Stored.load(folder, KIND, FORMAT))
-
-    @classmethod
-    def named(cls, name: Folder) -> "PostModel":
-        return cls.load(model_folder(name, KIND))
-
-    @staticmethod
-    @cache
-    def starter() -> "PostModel":
-        """The English model that comes with the package."""
-        return PostModel.load(STARTERS / KIND)
-
-    @classmethod
-    def train(
-        cls,
-        labels: Labels | Examples,
-        *,
-        base: "PostModel | None" = None,
-        unlabelled: Iterable[str] = (),
-        remember_texts: bool = True,
-        progress: Progress = silent,
-        **options: Any,
-    ) -> "PostModel":
-        """Train on labels shaped like label messages. The options are the fields of `PostTrainingOptions`.
-
-        Words and topics are learned from the `unlabelled` texts too. With a `base`, that model is adapted
-        to the labels. A model keeps a hash of each labelled text, by which a comparison can tell that it
-        was trained on; one with no base can do without.
-        """
-        from moodwire.posts.adapting import adapt
-        from moodwire.posts.training import train
-
-        checked = checked_options(PostTrainingOptions, options)
-        if base is not None and not isinstance(base, cls):
-            raise UsageError("base must be a model, such as PostModel.starter()")
-        examples, texts = Examples.of(labels), list(unlabelled)
-        if not (len(examples) or (base and texts)):
-            raise MoodwireError("there are no labels to train on")
-        if base:
-            return adapt(base, examples, texts, checked, progress)
-        reader, heads, details = train(examples, texts, checked, progress)
-        arrays = reader.arrays() | heads.arrays() | (remembering(examples.texts) if remember_texts else {})
-        return cls.of(Stored(KIND, FORMAT, heads.details() | details, arrays))
-
-    def save(self, folder: Folder) -> None:
-        self.stored.save(folder)
-
-    def __repr__(self) -> str:
-        return f"<PostModel {self.version}>"
-
-    @property
-    def version(self) -> str:
-        return self.stored.version
-
-    @property
-    def topics(self) -> list[Topic]:
-        return self.reader.topics.topics
 
     @property
     def sentiments(self) -> tuple[str, ...]:
@@ -122,12 +71,18 @@ class PostModel:
 
     @property
     def classes(self) -> dict[str, tuple[str, ...]]:
-        """For each thing that the model predicts, the names of its classes."""
-        return {"sentiment": self.sentiments, "emotions": self.emotions}
+        return self.heads.classes
 
-    def names(self, head: Head) -> tuple[str, ...]:
-        """The classes of a head, or none if the model lacks it."""
-        return self.heads.sentiments if head == "sentiment" else self.heads.emotions
+    @property
+    def topics(self) -> list[Topic]:
+        return self.reader.topics.topics
+
+    @property
+    def next_topic_id(self) -> int:
+        return self.reader.topics.unused_id
+
+    def knows(self, tokens: Tokens) -> Bools:
+        return self.reader.vocabulary.find(tokens) >= 0
 
     @overload
     def score(self, texts: str) -> PostScore: ...  # type: ignore[overload-overlap]
@@ -145,11 +100,6 @@ class PostModel:
                 raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
         return list(map(_decode_score, chain.from_iterable(on_all_cores(self._lines, chunks(checked)))))
 
-    def evaluate(self, labels: Labels | Examples) -> Evaluation:
-        """How well the model agrees with labels shaped like label messages."""
-        examples = Examples.of(labels)
-        return evaluate(examples, self.predict(examples.texts), self.classes)
-
     def predict(self, texts: Sequence[str]) -> Predictions:
         """The texts' scores as arrays."""
         return Predictions.joined(
@@ -158,6 +108,81 @@ class PostModel:
 
     def predict_tokens(self, tokens: Tokens) -> Predictions:
         return scores_of(self._flat, tokens)
+
+    def top_classes(self, texts: Sequence[str]) -> dict[str, TopClasses]:
+        scores = self.predict(texts)
+        return {head: scores.top_classes(head, names) for head, names in self.classes.items() if names}
+
+    def warm_up(self) -> None:
+        self.score("Warming up, and loving it :)")
+
+    def evaluate(self, labels: Examples | Iterable[Any]) -> Evaluation:
+        examples = self._as_label_set(labels)
+        return evaluate(examples, self.predict(examples.texts), self.classes)
+
+    def losses(self, examples: Examples) -> dict[str, LabelLosses]:
+        scores, prints = self.predict(examples.texts), fingerprints(examples.texts)
+        return {
+            head: scores.losses(head, self.classes[head], examples.votes(head), prints)
+            for head, rows in examples.labelled().items()
+            if len(rows)
+        }
+
+    @classmethod
+    def label_set(cls, entries: Iterable[Entry[PostLabel]], lenient: bool = False) -> Examples:
+        return Examples.from_entries(entries, drop_excess=lenient)
+
+    def without_typos(self, examples: Examples) -> tuple[Examples, dict[str, int]]:
+        return adapting.without_rare_emotions(examples, self.emotions)
+
+    def candidate(
+        self,
+        examples: Examples,
+        heads: Collection[str],
+        sample: Sequence[str],
+        topics_from: Self,
+        next_topic_id: int,
+    ) -> Self:
+        if not heads:
+            # No head will learn a new language, so the vocabulary must not learn to read one either.
+            examples = examples.take(np.flatnonzero(topics_from.reader.can_read(examples.texts)))
+        topics = replace(topics_from.reader.topics, next_id=max(next_topic_id, topics_from.next_topic_id))
+        options = PostTrainingOptions()
+        parts = adapting.adapt(self._tme, examples, heads, sample, [], topics, options, silent)
+        return self._with(parts, {"base": self.version} | _training_notes(examples, sample, options))
+
+    def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
+        changed = adapting.with_heads_of(self._tme, other._tme, heads)
+        return self.of(self.stored.adapted(changed.details(), changed.arrays()))
+
+    @classmethod
+    def _train(
+        cls,
+        examples: Examples,
+        base: Self | None,
+        unlabelled: Sequence[str],
+        options: PostTrainingOptions,
+        progress: Progress,
+    ) -> Self:
+        notes = _training_notes(examples, unlabelled, options)
+        if base is None:
+            reader, heads = training.train(examples, unlabelled, None, options, progress)
+            return cls.of(Stored(KIND, FORMAT, heads.details() | notes, reader.arrays() | heads.arrays()))
+        examples, set_aside = base.without_typos(examples)
+        fitted = [head for head, rows in examples.labelled().items() if len(rows)]
+        parts = adapting.adapt(
+            base._tme, examples, fitted, unlabelled, examples.texts, base.reader.topics, options, progress
+        )
+        return base._with(parts, {"base": base.version} | notes | {"set_aside": set_aside})
+
+    @property
+    def _tme(self) -> adapting.Tme:
+        return adapting.Tme(self.reader, self.heads)
+
+    def _with(self, parts: adapting.Tme, notes: dict[str, Any]) -> Self:
+        """This model with new words, topics and heads, and with whatever else it has as it is."""
+        arrays = parts.reader.arrays() | parts.heads.arrays()
+        return self.of(self.stored.adapted(parts.heads.details() | notes, arrays))
 
     def _lines(self, texts: Sequence[str]) -> list[bytes]:
         return self.render(b"{}\n" * len(texts), self.predict_tokens(tokenize(texts)))
@@ -168,4 +193,11 @@ class PostModel:
 
     @cached_property
     def render(self) -> Renderer:
-        return Renderer(self.version, self.heads.sentiments, self.heads.emotions, self.topics)
+        return Renderer(self.version, self.sentiments, self.emotions, self.topics)
+
+
+def _training_notes(
+    examples: Examples, unlabelled: Sequence[str], options: PostTrainingOptions
+) -> dict[str, Any]:
+    counts = {"labels": len(examples), "unlabelled": len(unlabelled)}
+    return {"training": counts | msgspec.structs.asdict(options)}

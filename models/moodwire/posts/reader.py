@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.numerics.kernels import kernel
+from moodwire.numerics.kernels import Bools, kernel
 from moodwire.posts.tme.features import Reading
+from moodwire.text.language import OK
 from moodwire.text.lexicon import Entries, Lexicon, cues_of
-from moodwire.text.tokens import Tokens
+from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import Words, rows_with_hashtags
 from moodwire.topics.inference import Probabilities, infer
@@ -44,6 +45,11 @@ class TextReader:
 
     def read(self, tokens: Tokens) -> Reading:
         return reading_of(self.lookup, tokens)
+
+    def can_read(self, texts: Sequence[str]) -> Bools:
+        """Whether each text has words, in a language that the vocabulary knows."""
+        tokens, rows = rows_with_hashtags(self.vocabulary.lookup, tokenize(texts))
+        return np.asarray(self.vocabulary.language.statuses(tokens, rows) == OK)
 
 
 @kernel

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from moodwire.numerics.kernels import Doubles
-from moodwire.posts.examples import HEADS
 from moodwire.posts.model import PostModel
 from moodwire.text.fingerprints import fingerprints, trained_on
 from moodwire.text.language import EMPTY
@@ -30,7 +29,9 @@ def suggest(model: PostModel, texts: Sequence[str], count: int) -> list[int]:
     distinct = distinct[~trained_on(model.stored, prints[distinct])]
     scores = model.predict([texts[place] for place in distinct.tolist()])
     margins = [
-        _margin(scores.chances(head).astype(np.float64)) for head in HEADS if len(model.names(head)) > 1
+        _margin(scores.chances(head).astype(np.float64))
+        for head, names in model.classes.items()
+        if len(names) > 1
     ]
     doubts = np.where(scores.ok, 1 - np.mean(margins or [np.zeros(len(distinct))], axis=0), _UNREADABLE_DOUBT)
     order = np.argsort(-doubts, kind="stable")

@@ -2,9 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from moodwire.numerics.cores import on_all_cores
@@ -20,21 +18,25 @@ from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress
 from moodwire.text.lexicon import Lexicon
 from moodwire.text.misspellings import with_misspellings
-from moodwire.text.tokens import Tokens, tokenize
+from moodwire.text.tokens import Spellings, Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.text.words import rows_with_hashtags
 from moodwire.topics.model import TopicModel
 
 
 def train(
-    examples: Examples, unlabelled: Sequence[str], options: PostTrainingOptions, progress: Progress
-) -> tuple[TextReader, Heads, dict[str, Any]]:
-    """A model's parts, and the record of how they were made."""
+    examples: Examples,
+    unlabelled: Sequence[str],
+    topic_texts: Sequence[str] | None,
+    options: PostTrainingOptions,
+    progress: Progress,
+) -> tuple[TextReader, Heads]:
+    """A new model's parts. Its topics come from `topic_texts`, or else from all of the texts."""
     rng = np.random.default_rng(options.seed)
-    labelled = tokenize(examples.texts)
-    every_text = tokenize([*examples.texts, *unlabelled]) if unlabelled else labelled
-    reader = _train_reader(every_text, options, rng, progress)
-    reading = reader.read(labelled)
+    tokens = tokenize([*examples.texts, *unlabelled])
+    for_topics = tokens if topic_texts is None else tokenize(topic_texts)
+    reader = _train_reader(tokens, for_topics, options, rng, progress)
+    reading = reader.read(_first_texts(tokens, len(examples)))
     keys = (
         prior.supported_keys(reading, min_count(len(examples)))
         if options.form == "rich"
@@ -42,18 +44,30 @@ def train(
     )
     features = Features(options.form, len(reader.topics), len(reader.vocabulary), Table(keys))
     heads = _train_heads(features, reader.vocabulary, reading, examples, options, rng, progress)
-    counts = {"labels": len(examples), "unlabelled": len(unlabelled)}
-    return reader, heads, {"training": counts | msgspec.structs.asdict(options)}
+    return reader, heads
+
+
+def _first_texts(tokens: Tokens, count: int) -> Tokens:
+    bounds, kinds, flags, hashes, starts, ends, (letter_bounds, letters) = tokens
+    first = slice(bounds[count])
+    spellings = Spellings(letter_bounds[: bounds[count] + 1], letters)
+    return Tokens(
+        bounds[: count + 1], kinds[first], flags[first], hashes[first], starts[first], ends[first], spellings
+    )
 
 
 def _train_reader(
-    tokens: Tokens, options: PostTrainingOptions, rng: np.random.Generator, progress: Progress
+    tokens: Tokens,
+    for_topics: Tokens,
+    options: PostTrainingOptions,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> TextReader:
     texts = len(tokens.bounds) - 1
     vocabulary = Vocabulary.learn(tokens, min_count(texts))
     topics = TopicModel.train(
         vocabulary,
-        *rows_with_hashtags(vocabulary.lookup, tokens),
+        *rows_with_hashtags(vocabulary.lookup, for_topics),
         topics=options.topic_count(texts),
         window=options.window,
         sweeps=options.sweep_count(),

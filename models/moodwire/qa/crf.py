@@ -4,7 +4,7 @@ Every feature has two weights, so every position gets two scores, which a `Shape
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.numerics.dense import times
-from moodwire.numerics.hash_table import Table, find_rows
+from moodwire.numerics.hash_table import MISSING, Table, find_rows
 from moodwire.numerics.kernels import Doubles, Floats, Hashes, Ints, kernel
 from moodwire.qa.bags import Observations
 from moodwire.qa.chain import Chains, Codes
@@ -55,6 +55,11 @@ class Crf:
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         return {f"{name}.{part}": getattr(self, part) for part in _PARTS}
+
+    def within(self, other: "Crf") -> "Crf":
+        """This CRF without the features that `other` lacks."""
+        kept = other.table.find(self.keys) != MISSING
+        return replace(self, keys=self.keys[kept], weights=self.weights[kept])
 
     @cached_property
     def table(self) -> Table:

@@ -1,34 +1,36 @@
 """The Q&A model: train it, store it, and label pairs with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from msgspec import UNSET
+from numpy.typing import NDArray
 
-from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.reading import Entry, checked_options, from_python
-from moodwire.ingest.versions import latest
+from moodwire.errors import MoodwireError
+from moodwire.ingest.reading import Entry, from_python
+from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import STATUSES
-from moodwire.messages.qa import LEANINGS, Keyword, Pair, QALabel, QAResult
+from moodwire.messages.qa import LEANINGS, Pair, QALabel, QAResult
+from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import side_by_side
-from moodwire.numerics.kernels import Bools, Doubles, Hashes
+from moodwire.numerics.kernels import Bools, Doubles
 from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level
 from moodwire.qa.chain import LABELS
 from moodwire.qa.clauses import Clauses
 from moodwire.qa.crf import Crf
-from moodwire.qa.evaluation import QAEvaluation, keyword_scores, levels
+from moodwire.qa.evaluation import QAEvaluation, QAPredictions, evaluate, keyword_losses, sentiment_losses
+from moodwire.qa.examples import QAExample, QAExamples
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import QATrainingOptions
 from moodwire.qa.results import keywords_by_answer, sentences_by_answer
 from moodwire.qa.training import (
-    Labelled,
     fit_keywords,
     fit_sentiment,
     keyword_examples,
@@ -36,27 +38,18 @@ from moodwire.qa.training import (
     read_labels,
     sentiment_examples,
 )
-from moodwire.storage import STARTERS, Folder, Stored, model_folder
-from moodwire.text.fingerprints import TRAINED_TEXTS, remembering
+from moodwire.storage import Stored
+from moodwire.text.fingerprints import fingerprints
 from moodwire.text.language import OK
 from moodwire.text.sentences import sentence_spans, without_code
-from moodwire.text.tokens import tokenize
+from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
 
 KIND, FORMAT = "qa", 1
 
 
-class Judged(NamedTuple):
-    """What a model says of labelled answers, and of their sentences as the labels cut them."""
-
-    answers: two_level.Verdicts
-    sentences: two_level.Verdicts
-    keywords: Sequence[Sequence[Keyword]]
-    readable: Bools
-
-
-@dataclass(frozen=True, eq=False)
-class QAModel:
+@dataclass(frozen=True, eq=False, repr=False)
+class QAModel(Model[QAExamples]):
     """Says of an answer whether it is opinion or fact, which way it leans, and what it is about.
 
     >>> [result] = QAModel.starter().score([{"question": "Does it leak?", "answer": "Never. I love it."}])
@@ -64,114 +57,46 @@ class QAModel:
     ('positive', ['love'])
     """
 
+    kind, newest_format = KIND, FORMAT
+    label_type, options_type = QALabel, QATrainingOptions
+
     vocabulary: Vocabulary
     opinions: Opinions
     sentiment: Crf
-    topics: Crf
+    keywords: Crf
     shares: Doubles
     """How common each of the four labels was in training."""
     details: Mapping[str, Any]
-    trained: Hashes | None = None
-    """The fingerprints of the pairs that it was trained on."""
+    other_arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Stored arrays that are saved with the model unless one of the parts above has their name."""
 
     @classmethod
-    def train(
-        cls,
-        labels: Iterable[QALabel | Mapping[str, Any]],
-        *,
-        base: "QAModel | None" = None,
-        progress: Progress = silent,
-        **options: Any,
-    ) -> "QAModel":
-        """Train on labels shaped like label messages. The options are the fields of `QATrainingOptions`.
-
-        With a `base`, adapt that model: whatever the labels do not speak of stays as it was.
-        """
-        checked = checked_options(QATrainingOptions, options)
-        if base is not None and not isinstance(base, cls):
-            raise UsageError("base must be a model, such as QAModel.starter()")
-        labelled = _labelled(labels)
-        return cls.fit(labelled, checked, base, progress).remembering(labelled, *filter(None, [base]))
-
-    @classmethod
-    def fit(
-        cls,
-        labels: Sequence[Labelled],
-        options: QATrainingOptions,
-        base: "QAModel | None",
-        progress: Progress,
-    ) -> "QAModel":
-        """`train`, for labels that are already checked, and may differ in weight."""
-        texts = [without_code(text) for label in labels for text in (label.question, label.answer)]
-        vocabulary = Vocabulary.learn(tokenize(texts), options.min_count, base.vocabulary if base else None)
-        opinions = base.opinions if base else Opinions.build()
-        sentiment = base.sentiment if base else Crf.blank(two_level.SHAPE)
-        topics = base.topics if base else Crf.blank(keywords.SHAPE)
-        shares = base.shares if base else np.zeros(LABELS)
-
-        if examples := sentiment_examples(labels, vocabulary, opinions):
-            shares = (shares + label_shares(examples)) / (2 if base else 1)
-        if np.count_nonzero(shares) < 2:
-            raise MoodwireError("training needs labels of at least two sentiments, or else a base model")
-
-        def fitted_sentiment() -> Crf:
-            return fit_sentiment(examples, sentiment, options, progress) if examples else sentiment
-
-        def fitted_topics() -> Crf:
-            words = keyword_examples(labels, vocabulary, opinions)
-            return fit_keywords(words, topics, options, progress) if words else topics
-
-        sentiment, topics = side_by_side(fitted_sentiment, fitted_topics)
-        details = {
-            "labels": len(labels),
-            "base": base and base.version,
-            "training": msgspec.to_builtins(options),
-        }
-        return cls(vocabulary, opinions, sentiment, topics, shares, details)
-
-    def remembering(self, labels: Sequence[Labelled], *sources: "QAModel") -> "QAModel":
-        """This model, recording that it learned from these labels and took weights from these models."""
-        record = remembering((label.text for label in labels), *(source.stored for source in sources))
-        return replace(self, trained=record[TRAINED_TEXTS])
-
-    @classmethod
-    def named(cls, name: Folder) -> "QAModel":
-        return cls.load(model_folder(name, KIND))
-
-    @staticmethod
-    @cache
-    def starter() -> "QAModel":
-        """The English model that comes with the package."""
-        return QAModel.load(STARTERS / KIND)
-
-    @classmethod
-    def load(cls, folder: Folder) -> "QAModel":
-        return cls.of(Stored.load(folder, KIND, FORMAT))
-
-    @classmethod
-    def of(cls, stored: Stored) -> "QAModel":
+    def of(cls, stored: Stored) -> Self:
         arrays = stored.expect(KIND, FORMAT).arrays
         sentiment = Crf.from_arrays(two_level.SHAPE, "sentiment", arrays)
         topics = Crf.from_arrays(keywords.SHAPE, "topics", arrays)
         words = Vocabulary.from_arrays(arrays), Opinions.from_arrays(arrays)
-        return cls(*words, sentiment, topics, arrays["shares"], stored.details, arrays.get(TRAINED_TEXTS))
+        return cls(*words, sentiment, topics, arrays["shares"], stored.details, arrays)
 
     @cached_property
-    def stored(self) -> Stored:
+    def stored(self) -> Stored:  # type: ignore[override]
         words = self.vocabulary.arrays() | self.opinions.arrays()
-        fields = self.sentiment.arrays("sentiment") | self.topics.arrays("topics")
-        record = {} if self.trained is None else {TRAINED_TEXTS: self.trained}
-        return Stored(KIND, FORMAT, self.details, words | fields | record | {"shares": self.shares})
+        weights = self.sentiment.arrays("sentiment") | self.keywords.arrays("topics")
+        return Stored(
+            KIND, FORMAT, self.details, {**self.other_arrays, **words, **weights, "shares": self.shares}
+        )
 
     @property
-    def version(self) -> str:
-        return self.stored.version
+    def classes(self) -> dict[str, tuple[str, ...]]:
+        return {"sentiment": LEANINGS, "keywords": ("topic",)}
 
-    def __repr__(self) -> str:
-        return f"<QAModel {self.version}>"
+    @property
+    def finds_topic_keywords(self) -> bool:
+        """Whether any label has taught it topics. If not, its keywords are opinion words alone."""
+        return len(self.keywords.keys) > 0
 
-    def save(self, folder: Folder) -> None:
-        self.stored.save(folder)
+    def knows(self, tokens: Tokens) -> Bools:
+        return self.vocabulary.find(tokens) >= 0
 
     def score(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> list[QAResult]:
         """A result for each pair that is not a deletion, in order."""
@@ -188,34 +113,107 @@ class QAModel:
             results += self._score_chunk(entries[rows], texts[rows])
         return results
 
-    def evaluate(self, labels: Iterable[QALabel | Mapping[str, Any]]) -> QAEvaluation:
-        """Measure against labels. Sentences are taken as the labels cut them."""
-        return self.measure(_labelled(labels))
+    def top_classes(self, texts: Sequence[str]) -> dict[str, TopClasses]:
+        results = self.score({"answer": text[-MAX_TEXT_LENGTH:]} for text in texts)
+        confidences = np.array([result.confidence or 0.0 for result in results])
+        return {"sentiment": TopClasses([result.sentiment or "" for result in results], confidences)}
 
-    def measure(self, labelled: Sequence[Labelled]) -> QAEvaluation:
-        """`evaluate`, for labels that are already checked."""
-        if not labelled:
-            raise MoodwireError("there are no Q&A labels")
-        answers, sentences, words, readable = self.judge(labelled)
-        true_sentences = [number for label in labelled for number in label.sentences]
-        return QAEvaluation(
-            self.version,
-            len(labelled),
-            levels([label.overall for label in labelled], answers, readable),
-            levels(true_sentences, sentences, readable.repeat([len(label.spans) for label in labelled])),
-            keyword_scores(
-                labelled, [found if ok else [] for found, ok in zip(words, readable, strict=True)]
-            ),
-            int((~readable).sum()),
+    def warm_up(self) -> None:
+        self.score(
+            [{"question": "Is it good?", "answer": "The screen is sooo great but the battery is awful."}]
         )
 
-    def judge(self, labels: Sequence[Labelled]) -> Judged:
+    def evaluate(self, labels: QAExamples | Iterable[Any]) -> QAEvaluation:
+        """Sentences are taken as the labels cut them."""
+        if not (rows := self._as_label_set(labels).rows):
+            raise MoodwireError("there are no Q&A labels")
+        return evaluate(self.version, rows, self._predict(rows))
+
+    def losses(self, examples: QAExamples) -> dict[str, LabelLosses]:
+        if not len(examples):
+            return {}
+        given = examples.rows, self._predict(examples.rows), fingerprints(examples.texts)
+        measures = {"sentiment": sentiment_losses, "keywords": keyword_losses}
+        return {head: measures[head](*given) for head, rows in examples.labelled().items() if len(rows)}
+
+    @classmethod
+    def label_set(cls, entries: Iterable[Entry[QALabel]], lenient: bool = False) -> QAExamples:
+        return QAExamples.from_entries(entries)
+
+    @classmethod
+    def fit(
+        cls, labels: Sequence[QAExample], options: QATrainingOptions, base: Self | None, progress: Progress
+    ) -> Self:
+        """`train`, for labels that may differ in weight. It keeps no record of their texts."""
+        texts = [without_code(text) for label in labels for text in (label.question, label.answer)]
+        vocabulary = Vocabulary.learn(tokenize(texts), options.min_count, base.vocabulary if base else None)
+        opinions = base.opinions if base else Opinions.build()
+        sentiment = base.sentiment if base else Crf.blank(two_level.SHAPE)
+        topics = base.keywords if base else Crf.blank(keywords.SHAPE)
+        shares = base.shares if base else np.zeros(LABELS)
+
+        if examples := sentiment_examples(labels, vocabulary, opinions):
+            shares = (shares + label_shares(examples)) / (2 if base else 1)
+        if np.count_nonzero(shares) < 2:
+            raise MoodwireError("training needs labels of at least two sentiments, or else a base model")
+
+        def fitted_sentiment() -> Crf:
+            return fit_sentiment(examples, sentiment, options, progress) if examples else sentiment
+
+        def fitted_topics() -> Crf:
+            words = keyword_examples(labels, vocabulary, opinions)
+            return fit_keywords(words, topics, options, progress) if words else topics
+
+        sentiment, topics = side_by_side(fitted_sentiment, fitted_topics)
+        notes = {
+            "labels": len(labels),
+            "base": base and base.version,
+            "training": msgspec.to_builtins(options),
+        }
+        rest = base.stored.adapted(notes, {}) if base else Stored(KIND, FORMAT, notes, {})
+        return cls(vocabulary, opinions, sentiment, topics, shares, rest.details, rest.arrays)
+
+    def candidate(
+        self,
+        examples: QAExamples,
+        heads: Collection[str],
+        sample: Sequence[str],
+        topics_from: Self,
+        next_topic_id: int,
+    ) -> Self:
+        if not heads:
+            # No head will learn a new language, so the vocabulary must not learn to read one either.
+            answers = topics_from.top_classes([label.answer for label in examples.rows])["sentiment"]
+            examples = examples.take(np.flatnonzero(list(map(bool, answers.names))))
+        # Every head is fitted, since only that shows which features the labels support.
+        return self.fit(examples.rows, QATrainingOptions(), self, silent)
+
+    def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
+        model = self
+        if "sentiment" in heads:
+            model = replace(model, sentiment=other.sentiment.within(self.sentiment), shares=other.shares)
+        if "keywords" in heads:
+            model = replace(model, keywords=other.keywords.within(self.keywords))
+        return model
+
+    @classmethod
+    def _train(
+        cls,
+        examples: QAExamples,
+        base: Self | None,
+        unlabelled: Sequence[str],
+        options: QATrainingOptions,
+        progress: Progress,
+    ) -> Self:
+        return cls.fit(examples.rows, options, base, progress)
+
+    def _predict(self, labels: Sequence[QAExample]) -> QAPredictions:
         clauses = read_labels(labels, self.vocabulary, self.opinions)
         chains = two_level.clause_chains(self.sentiment, clauses)
         answers, sentences = two_level.judge(chains, clauses, self._favour)
-        found = keywords.find_keywords(self.topics, clauses, sentences.labels != two_level.NEUTRAL)
+        found = keywords.find_keywords(self.keywords, clauses, sentences.labels != two_level.NEUTRAL)
         words = keywords_by_answer(found, [label.answer for label in labels])
-        return Judged(answers, sentences, words, clauses.statuses == OK)
+        return QAPredictions(answers, sentences, words, clauses.statuses == OK)
 
     @cached_property
     def _favour(self) -> Doubles:
@@ -229,7 +227,7 @@ class QAModel:
         clauses = Clauses.read(questions, answers, spans, self.vocabulary, self.opinions)
         chains = two_level.clause_chains(self.sentiment, clauses)
         overall, by_sentence = two_level.judge(chains, clauses, self._favour)
-        found = keywords.find_keywords(self.topics, clauses, by_sentence.labels != two_level.NEUTRAL)
+        found = keywords.find_keywords(self.keywords, clauses, by_sentence.labels != two_level.NEUTRAL)
         columns = zip(
             entries,
             answers,
@@ -253,10 +251,3 @@ class QAModel:
             else:
                 results.append(QAResult(*heading, None, None, None, [], [], version, plain))
         return results
-
-
-def _labelled(labels: Iterable[QALabel | Mapping[str, Any]]) -> list[Labelled]:
-    labelled = [Labelled.of(entry.record) for entry in latest(from_python(QALabel, labels)) if entry.record]
-    if not labelled:
-        raise MoodwireError("there are no Q&A labels")
-    return labelled

@@ -26,7 +26,7 @@ _CURVATURE = 0.03
 _EVEN_SPREAD, _SPREAD_BY_ODDS, _PSEUDO_COUNTS = 0.6, 0.5, 4.0
 
 
-class Examples(NamedTuple):
+class TrainingChains(NamedTuple):
     """Chains, the labels of their runs, and at each position how much its chain counts."""
 
     observed: Observations
@@ -58,7 +58,7 @@ class Objective:
 
     def __init__(
         self,
-        examples: Examples,
+        examples: TrainingChains,
         base: Crf,
         variance: float,
         min_count: int = 1,

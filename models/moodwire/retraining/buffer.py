@@ -2,11 +2,10 @@
 
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable
-from typing import get_args
 
 import msgspec
 
-from moodwire.retraining.rows import Row, Sort
+from moodwire.retraining.rows import SORTS, Row, Sort
 
 MOST_BYTES = 48 * 2**20
 """Of the texts of one sort. It bounds a training's memory, however long they are."""
@@ -34,9 +33,7 @@ class Buffer:
         self.evicted: Counter[Sort] = Counter()
         self._limits: dict[Sort, int] = {"posts": most_labels, "qa": most_labels, "sample": most_sampled}
         self._bytes: Counter[Sort] = Counter()
-        self._ids: dict[Sort, OrderedDict[bytes, tuple[_Held, ...]]] = {
-            sort: OrderedDict() for sort in get_args(Sort)
-        }
+        self._ids: dict[Sort, OrderedDict[bytes, tuple[_Held, ...]]] = {sort: OrderedDict() for sort in SORTS}
         self._removed_at: dict[Sort, deque[int]] = {
             sort: deque(maxlen=_MOST_MARKS) for sort in _TAKEN_BACK_BY
         }

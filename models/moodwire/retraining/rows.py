@@ -1,20 +1,21 @@
 """The rows of the training buffer: labels, sampled posts, and what takes either back."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from xxhash import xxh3_128_digest
 
 from moodwire.errors import MoodwireError
-from moodwire.ingest.reading import Entry, settle
+from moodwire.ingest.reading import Entry, R, settle
 from moodwire.messages.labels import Label, PostLabel
 from moodwire.messages.posts import Post
 from moodwire.messages.qa import QALabel
 
 FORMAT = 1
 
-Sort = Literal["posts", "qa", "sample", "deleted posts", "deleted qa", "erased users"]
+Sort = str
+SORTS = "posts", "qa", "sample", "deleted posts", "deleted qa", "erased users"
 
 _SAMPLED_CHARACTERS = 1_000
 _NOT_CONTENT = {"id", "user", "time", "updated", "deleted"}
@@ -86,15 +87,15 @@ def erasure_row(user: str, version: float) -> Row:
     return Row(FORMAT, "erased users", _hashed(user), b"", b"", version, b"")
 
 
-def post_labels(rows: Sequence[Row]) -> list[Entry[PostLabel]]:
-    decode = msgspec.json.Decoder(PostLabel).decode
-    return [
-        Entry(0, row.id.hex(), None, row.version, row.version, False, decode(row.content)) for row in rows
-    ]
-
-
-def qa_labels(rows: Sequence[Row]) -> list[QALabel]:
-    return [msgspec.json.decode(row.content, type=QALabel) for row in rows]
+def label_entries(rows: Sequence[Row], label_type: type[R]) -> list[Entry[R]]:
+    """The labels in these rows, with the hashes of their ids and users in place of the real ones."""
+    decode = msgspec.json.Decoder(label_type).decode
+    entries = []
+    for row in rows:
+        label = decode(row.content)
+        label.id, label.user = row.id.hex(), row.user.hex() or None
+        entries.append(settle(label, 0, row.version))
+    return entries
 
 
 def _hashed(name: str | int | None) -> bytes:

@@ -32,13 +32,4 @@ def held_out(prints: Hashes) -> Bools:
 
 
 def trained_on(model: Stored, prints: Hashes) -> Bools:
-    return np.isin(prints, _record(model))
-
-
-def remembering(texts: Iterable[str], *sources: Stored) -> dict[str, Hashes]:
-    """The record for a model that learned from these texts, and took weights from these models."""
-    return {TRAINED_TEXTS: np.unique(np.concatenate([fingerprints(texts), *map(_record, sources)]))}
-
-
-def _record(model: Stored) -> Hashes:
-    return model.arrays.get(TRAINED_TEXTS, np.zeros(0, np.uint64))
+    return np.isin(prints, model.arrays.get(TRAINED_TEXTS, np.zeros(0, np.uint64)))

@@ -17,7 +17,7 @@ from stream_app.kafka.connection import connected, new_admin
 from stream_app.kafka.log import Log
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.sending import Messages, Sender
-from stream_app.model_store.kinds import KINDS, Kind
+from stream_app.model_store.kinds import KINDS
 from stream_app.roles.retraining.metrics import BUFFER, EVICTED
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP
@@ -53,7 +53,7 @@ class KeptBuffer(Buffer):
         self._measure()
         self.position = await self._log.position()
 
-    async def catch_up(self, kind: Kind) -> None:
+    async def catch_up(self, kind: str) -> None:
         """Read, once the labels and deletions that were sent before now are there, or after a long wait."""
         groups = TRAINING_GROUP, POSTS_GROUP if kind == "posts" else QA_GROUP
         async with connected(new_admin(self._settings), self._settings) as admin:

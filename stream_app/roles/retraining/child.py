@@ -16,14 +16,10 @@ import msgspec
 
 from moodwire.errors import MoodwireError
 from moodwire.numerics.cores import core_count, use_cores
-from moodwire.posts.examples import Examples
-from moodwire.posts.model import PostModel
-from moodwire.qa.model import QAModel
-from moodwire.qa.training import Labelled
-from moodwire.retraining import posts, qa
-from moodwire.retraining.reports import Report
-from moodwire.retraining.rows import Row, post_labels, qa_labels
-from stream_app.model_store.kinds import Kind, packed, unpacked
+from moodwire.retraining.gate import RetrainingReport
+from moodwire.retraining.retrain import Retraining
+from moodwire.retraining.rows import Row, label_entries
+from stream_app.model_store.kinds import KINDS, packed, unpacked
 
 _NICENESS = 10
 _LENGTH_BYTES = 8
@@ -33,7 +29,7 @@ _ROWS_AT_ONCE = 2_000
 class Task(msgspec.Struct):
     """A model that is None is the one in the folder `default`. The rows follow, in further frames."""
 
-    kind: Kind
+    kind: str
     default: str
     base: bytes | None
     serving: bytes | None
@@ -46,7 +42,7 @@ class Task(msgspec.Struct):
 class Product(msgspec.Struct):
     """`model` is there only if it is to serve. `serving` is the version that it was measured against."""
 
-    report: Report
+    report: RetrainingReport
     serving: str = ""
     version: str | None = None
     model: bytes | None = None
@@ -54,7 +50,7 @@ class Product(msgspec.Struct):
 
 
 def failure(reason: str) -> Product:
-    return Product(Report("failed", reason))
+    return Product(RetrainingReport("failed", reason))
 
 
 async def train_in_child(task: Task, rows: list[Row], seconds: float) -> Product:
@@ -99,26 +95,16 @@ async def _feed(pipe: asyncio.StreamWriter, task: Task, rows: list[Row]) -> None
 
 
 def train(task: Task, rows: list[Row]) -> Product:
+    model_type = KINDS[task.kind].model_type
+    base, serving = (
+        model_type.of(unpacked(each)) if each else model_type.load(task.default)
+        for each in (task.base, task.serving)
+    )
     labels = sorted((row for row in rows if row.sort == task.kind), key=lambda row: row.id)
-    model: PostModel | QAModel | None
-    if task.kind == "qa":
-        base_qa, serving_qa = (
-            QAModel.of(unpacked(each)) if each else QAModel.load(task.default)
-            for each in (task.base, task.serving)
-        )
-        report, model = qa.retrain([Labelled.of(label) for label in qa_labels(labels)], base_qa, serving_qa)
-        product = Product(report, serving_qa.version)
-    else:
-        base, serving = (
-            PostModel.of(unpacked(each)) if each else PostModel.load(task.default)
-            for each in (task.base, task.serving)
-        )
-        examples = Examples.from_entries(post_labels(labels), drop_excess=True)
-        sample = [row.content.decode() for row in rows if row.sort == "sample"]
-        report, model = posts.Retraining(examples, sample, base, serving, task.next_topic).run(
-            task.learn, task.refresh
-        )
-        product = Product(report, serving.version, next_topic=model.reader.topics.unused_id if model else 0)
+    examples = model_type.label_set(label_entries(labels, model_type.label_type), lenient=True)
+    sample = [(row.content.decode(), row.user.hex() or None) for row in rows if row.sort == "sample"]
+    report, model = Retraining(examples, sample, base, serving, task.next_topic).run(task.learn, task.refresh)
+    product = Product(report, serving.version, next_topic=model.next_topic_id if model else 0)
     if model:
         product.version, product.model = model.version, packed(model.stored)
     return product

@@ -114,7 +114,7 @@ def post_followers(role: Role) -> list[Follower[ScoredPosts]]:
             scores = scored.scores.take(rows)
             chances = scores.chances("sentiment" if scored.model.sentiments else "emotions")
             texts = [post.text or "" for row in rows if (post := scored.posts[row].record)]
-            drift.measure(scored.model.reader.vocabulary, texts, chances[scores.ok].max(axis=1, initial=0))
+            drift.measure(scored.model, texts, chances[scores.ok].max(axis=1, initial=0))
 
     return [measure, Intake(role).posts] if role.settings[TRAINING_FROM_INPUTS] else [measure]
 
@@ -126,6 +126,6 @@ def pair_followers(role: Role) -> list[Follower[LabelledPairs]]:
     async def measure(labelled: LabelledPairs, outbox: Outbox) -> None:
         if rows := drift.due(len(labelled.results)):
             confidences = [each for row in rows if (each := labelled.results[row].confidence) is not None]
-            drift.measure(labelled.model.vocabulary, [labelled.texts[row][1] for row in rows], confidences)
+            drift.measure(labelled.model, [labelled.texts[row][1] for row in rows], confidences)
 
     return [measure, Intake(role).pairs] if role.settings[TRAINING_FROM_INPUTS] else [measure]

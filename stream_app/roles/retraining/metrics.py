@@ -2,18 +2,18 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from prometheus_client import Counter, Gauge
 
-from moodwire.retraining.reports import Outcome
+from moodwire.model import Model
+from moodwire.retraining.gate import Outcome
 from moodwire.text.scanner import CHARACTER
 from moodwire.text.tokens import tokenize
-from moodwire.text.vocabulary import Vocabulary
 from stream_app.model_store.catalogue import Decision, ModelHistory
-from stream_app.model_store.kinds import KINDS, Kind
+from stream_app.model_store.kinds import KINDS
 
 BUFFER = Gauge(
     "moodwire_training_buffer_items", "Labels, and sampled posts, in the training buffer.", ["kind"]
@@ -54,13 +54,13 @@ def declare_trainings() -> None:
             TRAININGS.labels(kind, outcome)
 
 
-def show_decisions(kind: Kind, shelf: ModelHistory) -> None:
+def show_decisions(kind: str, shelf: ModelHistory) -> None:
     """From the catalogue, so that they outlive the worker that trained."""
     for decision in shelf.decisions:
         _show(kind, decision)
 
 
-def _show(kind: Kind, decision: Decision) -> None:
+def _show(kind: str, decision: Decision) -> None:
     SECONDS.labels(kind).set(decision.seconds)
     LAST.labels(kind, decision.report.outcome).set(decision.time)
     for head in decision.report.heads:
@@ -79,7 +79,7 @@ def hide_trainer() -> None:
 class Drift:
     """Looks at a few texts twice a second, so its cost does not grow with the traffic."""
 
-    def __init__(self, kind: Kind, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, kind: str, clock: Callable[[], float] = time.monotonic) -> None:
         self._kind, self._clock, self._next = kind, clock, 0.0
 
     def due(self, texts: int) -> range:
@@ -89,10 +89,10 @@ class Drift:
         self._next = self._clock() + _DRIFT_SECONDS
         return range(0, texts, -(-texts // _DRIFT_TEXTS))
 
-    def measure(self, vocabulary: Vocabulary, texts: Sequence[str], confidences: ArrayLike) -> None:
+    def measure(self, model: Model[Any], texts: Sequence[str], confidences: ArrayLike) -> None:
         tokens = tokenize([text[:_DRIFT_CHARACTERS] for text in texts])
-        rows = vocabulary.find(tokens)[tokens.kinds <= CHARACTER]
-        WORDS.labels(self._kind).inc(len(rows))
-        UNKNOWN_WORDS.labels(self._kind).inc(int(np.sum(rows < 0)))
+        known = model.knows(tokens)[tokens.kinds <= CHARACTER]
+        WORDS.labels(self._kind).inc(len(known))
+        UNKNOWN_WORDS.labels(self._kind).inc(int(np.sum(~known)))
         VERDICTS.labels(self._kind).inc(np.size(confidences))
         CONFIDENCE.labels(self._kind).inc(float(np.sum(confidences)))

@@ -12,9 +12,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from moodwire.retraining.reports import Report
+from moodwire.retraining.gate import RetrainingReport
 from stream_app.model_store.catalogue import Catalogue, Decision, ModelHistory, Origin, Run, Version
-from stream_app.model_store.kinds import KINDS, Kind, default_folder
+from stream_app.model_store.kinds import KINDS, default_folder
 from stream_app.model_store.store import DamagedModelError, ModelStore
 from stream_app.printable import printable
 from stream_app.roles.retraining import metrics
@@ -49,7 +49,7 @@ class Trainer:
             await self._store.sweep()
             await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _consider(self, kind: Kind) -> None:
+    async def _consider(self, kind: str) -> None:
         shelf = (await self._store.read()).shelf(kind)
         metrics.show_decisions(kind, shelf)
         due = shelf.looked is not None and time.time() >= shelf.looked + self._settings[RETRAIN_INTERVAL]
@@ -63,13 +63,13 @@ class Trainer:
         elif due or shelf.looked is None:
             await self._store.change(lambda catalogue: setattr(catalogue.shelf(kind), "looked", time.time()))
 
-    def _enough(self, kind: Kind, shelf: ModelHistory) -> tuple[bool, bool]:
+    def _enough(self, kind: str, shelf: ModelHistory) -> tuple[bool, bool]:
         """Whether enough labels are new to learn from, and enough posts to refresh the topics."""
         learn = self._buffer.news(kind, shelf.labels_from) >= self._settings[RETRAIN_MIN_LABELS]
         posts = min(_NEW_POSTS, self._settings[TRAINING_SAMPLE])
         return learn, kind == "posts" and 0 < posts <= self._buffer.news("sample", shelf.sample_from)
 
-    async def _train(self, kind: Kind, is_retry: bool = False) -> None:
+    async def _train(self, kind: str, is_retry: bool = False) -> None:
         def claim(catalogue: Catalogue) -> tuple[ModelHistory, Run | None]:
             shelf = catalogue.shelf(kind)
             if shelf.running:
@@ -83,11 +83,11 @@ class Trainer:
         before, run = await self._store.change(claim)
         if run and before.pinned:
             reason = f"{before.serving} is pinned, until `moodwire models unpin`"
-            await self._finish(kind, run, run.request, lambda _: Product(Report("skipped", reason)))
+            await self._finish(kind, run, run.request, lambda _: Product(RetrainingReport("skipped", reason)))
         elif run:
             await self._finish(kind, run, run.request, await self._attempt(kind, before, run))
 
-    async def _attempt(self, kind: Kind, before: ModelHistory, run: Run) -> Callable[[Catalogue], Product]:
+    async def _attempt(self, kind: str, before: ModelHistory, run: Run) -> Callable[[Catalogue], Product]:
         """Train, send the model if there is one, and give the edit that puts it into service."""
         await self._buffer.catch_up(kind)
         learn, refresh = self._enough(kind, before)
@@ -112,10 +112,10 @@ class Trainer:
 
         return conclude
 
-    async def _product(self, kind: Kind, shelf: ModelHistory, learn: bool, refresh: bool) -> Product:
+    async def _product(self, kind: str, shelf: ModelHistory, learn: bool, refresh: bool) -> Product:
         labels = self._buffer.rows(kind)
         if not (labels or refresh):
-            return Product(Report("skipped", "there are no labels"))
+            return Product(RetrainingReport("skipped", "there are no labels"))
         try:
             versions = map(shelf.find, (shelf.base, shelf.serving))
             base, serving = [await self._store.fetch(version) if version else None for version in versions]
@@ -128,7 +128,7 @@ class Trainer:
         return await train_in_child(task, labels + sample, self._settings[RETRAIN_TIMEOUT])
 
     async def _finish(
-        self, kind: Kind, run: Run, request: int, conclude: Callable[[Catalogue], Product]
+        self, kind: str, run: Run, request: int, conclude: Callable[[Catalogue], Product]
     ) -> bool:
         """Conclude a run and record the decision, in one change, unless its claim has been lost."""
 

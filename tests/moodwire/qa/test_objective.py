@@ -6,8 +6,9 @@ import pytest
 
 from moodwire.messages.qa import QALabel
 from moodwire.qa.crf import Crf
+from moodwire.qa.examples import QAExample
 from moodwire.qa.objective import Objective
-from moodwire.qa.training import Labelled, keyword_examples, sentiment_examples
+from moodwire.qa.training import keyword_examples, sentiment_examples
 
 
 @pytest.fixture(params=["sentiment", "keywords"])
@@ -20,11 +21,13 @@ def problem(request, invented, starter):
             "sentences": [{"start": 19, "end": 24, "sentiment": "neutral"}],
         }
     )
-    labelled = [Labelled.of(msgspec.convert(label, QALabel), 1 + row / 4) for row, label in enumerate(labels)]
+    labelled = [
+        QAExample.of(msgspec.convert(label, QALabel), 1 + row / 4) for row, label in enumerate(labels)
+    ]
     make, field = (
         (sentiment_examples, starter.sentiment)
         if request.param == "sentiment"
-        else (keyword_examples, starter.topics)
+        else (keyword_examples, starter.keywords)
     )
     return make(labelled, starter.vocabulary, starter.opinions), field
 

@@ -40,7 +40,7 @@ def test_adapting_adds_new_words_and_keeps_the_rest(starter, invented, unseen):
     adapted = QAModel.train(invented(60, "sentiment"), base=starter)
     assert starter.evaluate(unseen).answers.sentiment.accuracy < 0.6
     assert adapted.evaluate(unseen).answers.sentiment.accuracy > 0.85
-    assert adapted.topics is starter.topics
+    assert np.array_equal(adapted.keywords.weights, starter.keywords.weights)
     assert adapted.details["base"] == starter.version
     pairs = [
         {"answer": "I love it, it is wonderful."},
@@ -51,7 +51,7 @@ def test_adapting_adds_new_words_and_keeps_the_rest(starter, invented, unseen):
 
 def test_keywords_alone_leave_a_bases_sentiment_untouched(starter, invented):
     adapted = QAModel.train(invented(10, "keywords"), base=starter)
-    assert adapted.sentiment is starter.sentiment
+    assert np.array_equal(adapted.sentiment.weights, starter.sentiment.weights)
     assert np.array_equal(adapted.shares, starter.shares)
 
 
@@ -89,7 +89,7 @@ def test_two_labels_are_enough_to_train_on():
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [([], "no Q&A labels"), ([{"answer": "Good.", "sentiment": "positive"}], "at least two sentiments")],
+    [([], "no labels"), ([{"answer": "Good.", "sentiment": "positive"}], "at least two sentiments")],
 )
 def test_labels_that_can_teach_nothing_are_refused(labels, cause):
     with pytest.raises(MoodwireError, match=cause):

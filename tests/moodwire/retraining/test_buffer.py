@@ -7,12 +7,12 @@ import pytest
 from moodwire.errors import MoodwireError
 from moodwire.ingest.reading import Reader, from_python
 from moodwire.messages.batch import Batch
-from moodwire.messages.labels import Label
+from moodwire.messages.labels import Label, PostLabel
 from moodwire.messages.posts import Post
 from moodwire.posts.examples import current_labels
 from moodwire.retraining import buffer as limits
 from moodwire.retraining.buffer import Buffer
-from moodwire.retraining.rows import Row, erasure_row, label_rows, pack, post_labels, sample_rows, unpack
+from moodwire.retraining.rows import Row, erasure_row, label_entries, label_rows, pack, sample_rows, unpack
 
 
 def rows_of(*labels, at=1.0):
@@ -31,7 +31,10 @@ def filled(rows, most=100):
 
 
 def said(buffer):
-    return sorted((entry.record.text, entry.record.sentiment) for entry in post_labels(buffer.rows("posts")))
+    return sorted(
+        (entry.record.text, entry.record.sentiment)
+        for entry in label_entries(buffer.rows("posts"), PostLabel)
+    )
 
 
 def label(id, sentiment="positive", **more):

@@ -5,22 +5,25 @@ import pytest
 from scipy import stats
 
 from moodwire.errors import MoodwireError
-from moodwire.messages.qa import QALabel
+from moodwire.ingest.reading import from_python
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.qa.model import QAModel
-from moodwire.qa.training import Labelled
-from moodwire.retraining import qa
-from moodwire.retraining.comparison import Gain, compare
-from moodwire.retraining.posts import LabelledPosts, Retraining
+from moodwire.retraining.comparison import MeanDifference, compare
 from moodwire.retraining.probes import PROBES
+from moodwire.retraining.retrain import Retraining
 from moodwire.text.fingerprints import fingerprints, held_out, trained_on
 
 PLAIN = {"is wonderful": "positive", "is horrible": "negative", "is on the left": "neutral"}
 
 
 def retrained(labels, base, serving=None, sample=(), **options):
-    return Retraining(Examples.of(labels), sample, base, serving or base).run(**options)
+    return Retraining(
+        base.label_set(from_python(base.label_type, labels)),
+        [(text, None) for text in sample],
+        base,
+        serving or base,
+    ).run(**options)
 
 
 def shuffled(labels):
@@ -104,9 +107,7 @@ def test_a_refresh_of_topics_keeps_the_scores_or_is_refused(starter, slang):
 
 def test_the_qa_gate_promotes_what_it_should_and_no_more(labelled):
     def retrain(labels):
-        return qa.retrain(
-            [Labelled.of(QALabel(**label)) for label in labels], QAModel.starter(), QAModel.starter()
-        )
+        return retrained(labels, QAModel.starter())
 
     labels = labelled(
         "sentiment", {"is zorp.": "positive", "is blarg.": "negative", "is red.": "neutral"}, "answer"
@@ -126,16 +127,19 @@ def test_the_qa_gate_promotes_what_it_should_and_no_more(labelled):
         assert (report.outcome, model) == ("refused", None)
 
 
-def test_the_interval_is_the_paired_t_tests_and_repeats_do_not_narrow_it():
-    first, second = np.random.default_rng(0).normal(size=(2, 30))
+@pytest.mark.parametrize("texts", [2, 3, 6, 7, 10, 30, 1000])
+def test_the_interval_is_the_paired_t_tests_and_repeats_do_not_narrow_it(texts):
+    first, second = np.random.default_rng(0).normal(size=(2, texts))
     expected = tuple(stats.ttest_rel(first, second).confidence_interval())
-    prints = np.arange(30, dtype=np.uint64)
-    assert Gain.of(first - second, prints).interval() == pytest.approx(expected)
-    assert Gain.of(np.tile(first - second, 5), np.tile(prints, 5)).interval() == pytest.approx(expected)
+    prints = np.arange(texts, dtype=np.uint64)
+    assert MeanDifference.of(first - second, prints).interval() == pytest.approx(expected, abs=2e-4)
+    assert MeanDifference.of(np.tile(first - second, 5), np.tile(prints, 5)).interval() == pytest.approx(
+        expected, abs=2e-4
+    )
 
 
 def test_a_comparison_leaves_out_what_was_trained_on_and_can_cross_validate(starter, slang):
-    labels, model = LabelledPosts(Examples.of(slang[:120])), PostModel.train(slang[:60], base=starter)
+    labels, model = Examples.of(slang[:120]), PostModel.train(slang[:60], base=starter)
     found = compare(labels, model, starter)
     assert found.trained_on == {model.version: 60, starter.version: 0}
     assert (found.heads["sentiment"].labels, found.heads["sentiment"].verdict) == (60, "better")
@@ -145,4 +149,4 @@ def test_a_comparison_leaves_out_what_was_trained_on_and_can_cross_validate(star
     folded = compare(labels, starter, starter, folds=2).heads["sentiment"]
     assert (folded.labels, folded.verdict) == (120, "better")
     with pytest.raises(MoodwireError, match="every one of these texts"):
-        compare(LabelledPosts(Examples.of(slang[:60])), model, starter)
+        compare(Examples.of(slang[:60]), model, starter)

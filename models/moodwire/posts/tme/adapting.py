@@ -1,4 +1,4 @@
-"""Adapting a head: a base model's weights, laid out for new features, plus a change fitted to new labels.
+"""Adapting a head: a base model's weights, moved to the new features, plus a change fitted to new labels.
 
 The base's logits are an offset, so the prior is centred on the base. They are features too, which lets a
 few labels rescale the base, and lets a team's own emotion borrow from the base's nearest ones.
@@ -19,18 +19,18 @@ from moodwire.numerics.sparse import Sparse
 from moodwire.posts.tme import lbfgs
 from moodwire.posts.tme.features import Features
 from moodwire.posts.tme.model import Heads
-from moodwire.posts.tme.prior import Past, word_grams
+from moodwire.posts.tme.prior import BaseCounts, word_grams
 from moodwire.posts.tme.tone import TONES
 from moodwire.text.vocabulary import Vocabulary
 
 _PRECISIONS = 135.0, 45.0, 15.0, 5.0, 1.5
 _FOLDS, _FEWEST_TO_FOLD, _ENOUGH_FOR_ONE_FOLD, _MOST_TO_FOLD = 3, 12, 1_500, 9_000
 _LOGIT_ROOM = 0.5
-_NOT_ON_OFFER = -12.0
+_UNUSED_CLASS_LOGIT = -12.0
 _TOKENS_PER_TEXT, _COMMONEST_KEY = 20, 0.2
 
 
-class Layout(NamedTuple):
+class FeatureSpace(NamedTuple):
     """What the rows of a head's weights stand for."""
 
     features: Features
@@ -43,19 +43,19 @@ class Layout(NamedTuple):
         return np.flatnonzero(wordy).astype(np.int32)
 
 
-def past_of(old: Layout, new: Layout) -> Past:
-    """For a layout that extends the base's. The base kept no counts of its keys, only their order."""
+def base_counts(old: FeatureSpace, new: FeatureSpace) -> BaseCounts:
+    """`new` extends the base's space, `old`. The base kept no counts of its keys, only their order."""
     features, tokens = new.features, old.vocabulary.counts.sum()
     uses = np.zeros(features.width, np.float32)
     uses[features.first_word :][: len(old.vocabulary)] = old.vocabulary.counts
     # By Zipf's law, as a key's rank goes up its count goes down.
     ranks = np.arange(len(old.features.keys))
     uses[features.first_key :][: len(ranks)] = _COMMONEST_KEY * tokens / (ranks + 10)
-    return Past(tokens / _TOKENS_PER_TEXT, uses, new.spelled())
+    return BaseCounts(tokens / _TOKENS_PER_TEXT, uses, new.spelled())
 
 
-def laid_out(heads: Heads, old: Layout, new: Layout) -> Floats:
-    """Weights that score texts under the new layout as `heads` does under the old."""
+def moved_weights(heads: Heads, old: FeatureSpace, new: FeatureSpace) -> Floats:
+    """Weights that score texts in the new space as `heads` does in the old."""
     column_of = {id: TONES + place for place, id in enumerate(old.topic_ids.tolist())}
     words = old.vocabulary.table.find(new.vocabulary.table.keys)
     keys = old.features.keys.find(new.features.keys.keys)
@@ -98,7 +98,7 @@ def adapted(
     # Labels that never use a class would unteach it, so they are taken as a choice among the others.
     used = np.asarray(problem.shares.any(axis=0))
     if some_unused := 1 < used.sum() < len(used):
-        offset[:, ~used] = _NOT_ON_OFFER + offset[:, used].min(axis=1, keepdims=True)
+        offset[:, ~used] = _UNUSED_CLASS_LOGIT + offset[:, used].min(axis=1, keepdims=True)
     design, spread = _beside(problem.design, logits), _with_room(problem.spread, base.shape[1])
     whole = replace(problem, design=design, spread=spread, offset=offset)
     precision = precision or _best_precision(whole, iterations, rng, step)

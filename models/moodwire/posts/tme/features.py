@@ -1,5 +1,6 @@
-"""The features that both heads of TME read.
+"""The features from which TME predicts both sentiment and emotions.
 
+There are two forms.
 The `rich` form has a text's tone, its strongest topics, its words, pairs of words, negated words, and
 the character grams of unknown words. A known word's grams are summed into its weight when training.
 The `paper` form has what Rao et al. use: 1 for each word and each topic that occurs.
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
     mix: TopicMix
 
 
-class Columns(NamedTuple):
+class FeatureColumns(NamedTuple):
     """Features as kernels take them."""
 
     rich: bool
@@ -68,15 +69,17 @@ class Features:
         return self.first_key + len(self.keys)
 
     @cached_property
-    def lookup(self) -> Columns:
-        return Columns(self.form == "rich", self.first_word, self.first_key, self.width, self.keys.slots)
+    def lookup(self) -> FeatureColumns:
+        return FeatureColumns(
+            self.form == "rich", self.first_word, self.first_key, self.width, self.keys.slots
+        )
 
     def of(self, reading: Reading) -> Sparse:
         return features_of(self.lookup, reading)
 
 
 @kernel
-def features_of(columns: Columns, reading: Reading) -> Sparse:
+def features_of(columns: FeatureColumns, reading: Reading) -> Sparse:
     """A row for each text."""
     return _rich(columns, reading) if columns.rich else _paper(columns, reading)
 
@@ -106,7 +109,7 @@ def _unknown_words(tokens: Tokens, rows: Ints) -> Ints:
 
 
 @kernel
-def _paper(layout: Columns, reading: Reading) -> Sparse:
+def _paper(layout: FeatureColumns, reading: Reading) -> Sparse:
     tokens, rows, _, mix = reading
     bounds, columns = np.zeros(len(tokens.bounds), np.int32), np.empty(len(rows) + mix.shares.size, np.int32)
     count, last_text = 0, np.full(layout.first_key - layout.first_word, -1, np.int32)
@@ -123,7 +126,7 @@ def _paper(layout: Columns, reading: Reading) -> Sparse:
 
 
 @kernel
-def _rich(layout: Columns, reading: Reading) -> Sparse:
+def _rich(layout: FeatureColumns, reading: Reading) -> Sparse:
     _, first_word, first_key, width, slots = layout
     tokens, rows, cues, (_, _, strongest, topic_weights) = reading
     token_bounds, negated, emphasis = tokens.bounds, cues.negated, cues.emphasis

@@ -9,6 +9,7 @@ import numpy as np
 from moodwire.numerics.kernels import Floats, Longs, kernel, vector_kernel
 from moodwire.numerics.lbfgs import minimise
 from moodwire.numerics.sparse import Sparse
+from moodwire.posts.tme.model import exponentiate
 
 _PRECISIONS = 45.0, 15.0, 5.0, 1.5
 _SHARPNESSES = np.geomspace(0.25, 2.5, 60, dtype=np.float32)
@@ -123,12 +124,7 @@ def _add_prior(coefficients: Floats, precision: float, gradient: Floats) -> floa
 def _cross_entropy(logits: Floats, shares: Floats, importance: Floats) -> tuple[float, Floats]:
     loss, errors = 0.0, np.empty(logits.shape, np.float32)
     for text in range(len(logits)):
-        highest, total = logits[text, 0], 0.0
-        for place in range(logits.shape[1]):
-            highest = max(highest, logits[text, place])
-        for place in range(logits.shape[1]):
-            errors[text, place] = np.exp(logits[text, place] - highest)
-            total += errors[text, place]
+        highest, total = exponentiate(logits, text, errors, 0.0)
         log_total = highest + np.log(total)
         for place in range(logits.shape[1]):
             loss += importance[text] * shares[text, place] * (log_total - logits[text, place])

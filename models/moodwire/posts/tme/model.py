@@ -2,14 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.numerics.hash_table import Table
-from moodwire.numerics.kernels import Floats, kernel
+from moodwire.numerics.kernels import Floats, inline, kernel
 from moodwire.posts.tme.features import Features, Form
+
+
+class HeadWeights(NamedTuple):
+    """One head's classes, and a column of weights for each."""
+
+    names: tuple[str, ...]
+    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,23 @@ class Heads:
         weights = arrays["heads.weights"].astype(np.float32)
         return cls(features, weights, tuple(details["sentiments"]), tuple(details["emotions"]))
 
+    @property
+    def classes(self) -> dict[str, tuple[str, ...]]:
+        return {"sentiment": self.sentiments, "emotions": self.emotions}
+
+    def columns(self, head: str) -> range:
+        first = 0 if head == "sentiment" else len(self.sentiments)
+        return range(first, first + len(self.classes[head]))
+
+    def part(self, head: str) -> HeadWeights:
+        return HeadWeights(self.classes[head], self.weights[:, self.columns(head)])
+
+    def replacing(self, parts: Mapping[str, HeadWeights]) -> "Heads":
+        """These heads, with the given ones in place of their own."""
+        sentiment, emotions = (parts.get(head) or self.part(head) for head in self.classes)
+        weights = np.hstack([sentiment.weights, emotions.weights])
+        return Heads(self.features, weights, sentiment.names, emotions.names)
+
     def details(self) -> dict[str, Any]:
         return {"form": self.features.form, "sentiments": self.sentiments, "emotions": self.emotions}
 
@@ -41,14 +65,21 @@ class Heads:
 
 @kernel
 def softmax(logits: Floats) -> Floats:
-    probabilities, classes = np.empty(logits.shape, np.float32), logits.shape[1]
+    probabilities = np.empty(logits.shape, np.float32)
     for text in range(len(logits)):
-        highest, total = np.float32(-np.inf), np.float32(0)
-        for place in range(classes):
-            highest = max(highest, logits[text, place])
-        for place in range(classes):
-            probabilities[text, place] = np.exp(logits[text, place] - highest)
-            total += probabilities[text, place]
-        for place in range(classes):
+        _, total = exponentiate(logits, text, probabilities, np.float32(0))
+        for place in range(logits.shape[1]):
             probabilities[text, place] /= total
     return probabilities
+
+
+@inline
+def exponentiate(logits: Floats, text: int, powers: Floats, total: Any) -> tuple[np.float32, Any]:
+    """Write a row's exp(logit - highest logit) to `powers`. Give that logit, and `total` plus their sum."""
+    highest = np.float32(-np.inf)
+    for place in range(logits.shape[1]):
+        highest = max(highest, logits[text, place])
+    for place in range(logits.shape[1]):
+        powers[text, place] = np.exp(logits[text, place] - highest)
+        total += powers[text, place]
+    return highest, total

@@ -22,8 +22,8 @@ _MOST_KEYS = 260_000
 _USUAL_RARITY = 7.0
 
 
-class Past(NamedTuple):
-    """What a base model has met: so many texts, and each feature so often. What it knows well moves least.
+class BaseCounts(NamedTuple):
+    """How many texts a base model has seen, and how often each feature occurred. Common ones move least.
 
     `words` are all the rows that get their grams, so that a change reaches words that no label has.
     """
@@ -58,20 +58,24 @@ def word_grams(features: Features, vocabulary: Vocabulary, words: Ints) -> Spars
 
 
 def spread(
-    features: Features, vocabulary: Vocabulary, reading: Reading, design: Sparse, past: Past | None = None
+    features: Features,
+    vocabulary: Vocabulary,
+    reading: Reading,
+    design: Sparse,
+    counts: BaseCounts | None = None,
 ) -> Sparse:
     """The matrix from coefficients to weights, for the training texts' `reading` and their `design`."""
     columns = np.arange(features.width)
     if features.form == "paper":
         return Sparse.of(columns, columns, np.ones(features.width, np.float32), (features.width,) * 2)
     rows, kinds = reading.rows, reading.tokens.kinds
-    words = past.words if past else np.unique(rows[(rows >= 0) & (kinds == WORD)])
+    words = counts.words if counts else np.unique(rows[(rows >= 0) & (kinds == WORD)])
     grams = word_grams(features, vocabulary, words)
     uses: Floats = np.bincount(design.columns, minlength=features.width).astype(np.float32)
     uses += np.bincount(grams.columns, uses[grams.rows()], features.width)
     texts: float = design.height
-    if past:
-        texts, uses = texts + past.texts, uses + past.uses
+    if counts:
+        texts, uses = texts + counts.texts, uses + counts.uses
     room = np.log(np.e + texts / (uses + 1)) / _USUAL_RARITY
     room[: features.first_word] = 1
     room[features.first_word - features.topics : features.first_word] = _TOPIC_ROOM
