@@ -19,7 +19,7 @@ from benchmarks.tweets import distinct_posts, distinct_texts
 from moodwire.posts.model import PostModel
 from moodwire.text.tokens import tokenize
 from moodwire.topics import gibbs
-from moodwire.topics.biterms import biterms
+from moodwire.topics.biterms import biterms, contents
 
 _POSTS = 1_000_000
 _TOPICS, _SWEEPS = 100, 30
@@ -57,7 +57,9 @@ def sampling() -> Iterator[Figure]:
     """Both samplers start at random on the same biterms. Later sweeps, when few biterms move, favour ours."""
     reader = PostModel.starter().reader
     tokens = tokenize([label["text"] for label in dataset("posts/semeval.train")[:20_000]])
-    pairs = biterms(reader.topics.contents(tokens, reader.vocabulary.find(tokens)), window=5)
+    pairs = biterms(
+        contents(tokens.bounds, reader.vocabulary.find(tokens), reader.topics.lookup.word_of_row), window=5
+    )
     rng = np.random.default_rng(0)
 
     def sample(sweeps: int) -> None:

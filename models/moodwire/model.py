@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.reading import Entry, checked_options, from_python
+from moodwire.ingest.reading import Entry, checked_options
 from moodwire.messages.fields import Record
 from moodwire.numerics.kernels import Bools, Doubles, Hashes, Longs
 from moodwire.numerics.measures import ratio
@@ -225,9 +225,9 @@ class Model(ABC, Generic[L]):
     ) -> Self: ...
 
     @classmethod
-    def _as_label_set(cls, labels: Any) -> L:
-        is_ready = hasattr(labels, "with_texts")
-        return labels if is_ready else cls.label_set(from_python(cls.label_type, labels))
+    @abstractmethod
+    def _as_label_set(cls, labels: L | Iterable[Any]) -> L:
+        """Check a library caller's labels, unless they are a label set already."""
 
 
 def log_losses(shares: Doubles, probabilities: Doubles, read: Bools) -> tuple[Doubles, Doubles]:

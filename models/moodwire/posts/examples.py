@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -110,7 +110,7 @@ class Examples:
         return {head: self.votes(head).labelled() for head in HEADS}
 
     def with_texts(self, texts: Sequence[str]) -> "Examples":
-        return replace(self, texts=list(texts))
+        return Examples(self.ids, list(texts), self.users, self.sentiment, self.emotions)
 
 
 def count_as_vote(entry: Entry[PostLabel], number: int) -> None:

@@ -25,6 +25,7 @@ from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
 from moodwire.posts.scores import Predictions, flattened, scores_of
 from moodwire.posts.tme.model import Heads
+from moodwire.privacy import shared_words_of_labels
 from moodwire.progress import Progress, silent
 from moodwire.storage import Stored
 from moodwire.text.fingerprints import fingerprints
@@ -165,15 +166,28 @@ class PostModel(Model[Examples]):
         progress: Progress,
     ) -> Self:
         notes = _training_notes(examples, unlabelled, options)
+        # Topics' words are shown to everyone, so where the labels name their authors, each needs several.
+        shared = shared_words_of_labels(examples.texts, examples.users) if any(examples.users) else None
         if base is None:
-            reader, heads = training.train(examples, unlabelled, None, options, progress)
+            reader, heads = training.train(examples, unlabelled, shared, options, progress)
             return cls.of(Stored(KIND, FORMAT, heads.details() | notes, reader.arrays() | heads.arrays()))
         examples, set_aside = base.without_typos(examples)
         fitted = [head for head, rows in examples.labelled().items() if len(rows)]
         parts = adapting.adapt(
-            base._tme, examples, fitted, unlabelled, examples.texts, base.reader.topics, options, progress
+            base._tme,
+            examples,
+            fitted,
+            unlabelled,
+            shared or examples.texts,
+            base.reader.topics,
+            options,
+            progress,
         )
         return base._with(parts, {"base": base.version} | notes | {"set_aside": set_aside})
+
+    @classmethod
+    def _as_label_set(cls, labels: Examples | Iterable[Any]) -> Examples:
+        return Examples.of(labels)
 
     @property
     def _tme(self) -> adapting.Tme:

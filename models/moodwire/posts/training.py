@@ -31,10 +31,10 @@ def train(
     options: PostTrainingOptions,
     progress: Progress,
 ) -> tuple[TextReader, Heads]:
-    """A new model's parts. Its topics come from `topic_texts`, or else from all of the texts."""
+    """A new model's parts. If given, `topic_texts` stand in for the labelled texts when topics are learned."""
     rng = np.random.default_rng(options.seed)
     tokens = tokenize([*examples.texts, *unlabelled])
-    for_topics = tokens if topic_texts is None else tokenize(topic_texts)
+    for_topics = tokens if topic_texts is None else tokenize([*topic_texts, *unlabelled])
     reader = _train_reader(tokens, for_topics, options, rng, progress)
     reading = reader.read(_first_texts(tokens, len(examples)))
     keys = (

@@ -207,6 +207,10 @@ class QAModel(Model[QAExamples]):
     ) -> Self:
         return cls.fit(examples.rows, options, base, progress)
 
+    @classmethod
+    def _as_label_set(cls, labels: QAExamples | Iterable[Any]) -> QAExamples:
+        return labels if isinstance(labels, QAExamples) else cls.label_set(from_python(QALabel, labels))
+
     def _predict(self, labels: Sequence[QAExample]) -> QAPredictions:
         clauses = read_labels(labels, self.vocabulary, self.opinions)
         chains = two_level.clause_chains(self.sentiment, clauses)

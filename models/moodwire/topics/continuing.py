@@ -1,17 +1,19 @@
-"""Carrying topics on through new texts, so that an id keeps its meaning and a new topic gets a new id.
+"""Updating topics with new texts, so that an id keeps its meaning and name and a new topic gets a new id.
 
-The old counts, faded, are the prior under which the new biterms are sampled. A few empty topics stand by
-for words that are suddenly common.
+The old counts, scaled down, are the prior under which the new biterms are sampled. A few spare topics start
+empty, to take up words that are suddenly common.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
-from moodwire.numerics.kernels import Bools, Floats, Hashes, Ints, Longs
+from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
 from moodwire.progress import Progress
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics.biterms import MOST_WORDS, topic_words
-from moodwire.topics.model import TOP_WORDS, TopicModel, sample_biterms, sample_topics
+from moodwire.topics.model import NAME_WORDS, TOP_WORDS, TopicModel, sample_biterms, sample_topics
 
 # This many new biterms, those of about 25,000 tweets, halve the weight of all that came before.
 _HALVING = 500_000
@@ -26,7 +28,7 @@ _FADED_SHARE = 0.0005
 # The cosine at which a spare topic is only another copy of some other.
 _ALIKE = 0.6
 # A topic keeps its id while its top words hold this share of those that it began with.
-_FOUNDERS_LEFT = 0.3
+_FIRST_WORDS_LEFT = 0.3
 
 
 def continued(
@@ -98,20 +100,21 @@ def _is_a_topic(top_rows: Ints, tokens: Tokens, rows: Ints) -> bool:
 
 
 def _with_ids(new: TopicModel, columns: Longs, old: TopicModel) -> TopicModel:
-    """Founders, not the last top words, are the measure, or a meaning could slip away in small steps."""
-    old_founders = _top_hashes(old) if old.founders is None else old.founders
-    ids, founders, next_id = new.ids.copy(), _top_hashes(new), old.unused_id
+    """Give each topic the id and the name of the old one in its column, if it still means the same.
+
+    It is compared with the words that it began with, since otherwise its meaning could drift in small steps.
+    Metrics go by the name, so that changes only if a word of it is gone, or if none is still a top word.
+    """
+    old_first, old_names = old.top_hashes() if old.first_words is None else old.first_words, old.name_hashes()
+    top, next_id = new.top_hashes(), old.unused_id
+    ids, first_words, names = new.ids.copy(), top.copy(), top[:, :NAME_WORDS].copy()
     for place, column in enumerate(columns.tolist()):
-        first = old_founders[column][old_founders[column] != 0] if column < len(old) else []
-        if len(first) and np.isin(first, founders[place]).mean() >= _FOUNDERS_LEFT:
-            ids[place], founders[place] = old.ids[column], old_founders[column]
+        first = old_first[column][old_first[column] != 0] if column < len(old) else []
+        if len(first) and np.isin(first, top[place]).mean() >= _FIRST_WORDS_LEFT:
+            ids[place], first_words[place] = old.ids[column], old_first[column]
+            name = old_names[column][old_names[column] != 0]
+            if np.isin(name, top[place]).any() and (new.vocabulary.table.find(name) >= 0).all():
+                names[place] = old_names[column]
         else:
             ids[place], next_id = next_id, next_id + 1
-    return TopicModel(new.vocabulary, new.rows, new.word_topic_counts, ids, new.window, founders, next_id)
-
-
-def _top_hashes(model: TopicModel) -> Hashes:
-    hashes = np.zeros((len(model), TOP_WORDS), np.uint64)
-    for place, rows in enumerate(model.top_rows()):
-        hashes[place, : len(rows)] = model.vocabulary.table.keys[rows]
-    return hashes
+    return replace(new, ids=ids, first_words=first_words, name_words=names, next_id=next_id)

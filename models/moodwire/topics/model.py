@@ -15,17 +15,17 @@ from moodwire.progress import Progress, silent
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics import gibbs
-from moodwire.topics.biterms import Contents, biterms, contents, topic_words
+from moodwire.topics.biterms import biterms, contents, topic_words
 from moodwire.topics.inference import Probabilities
 
-TOP_WORDS = 10
+TOP_WORDS, NAME_WORDS = 10, 3
 
 # Training takes a random sample of the biterms beyond this, which bounds its time.
 _MOST_BITERMS = 3_000_000
 
 
 class Topic(msgspec.Struct, frozen=True):
-    """`share` is the topic's part of the training texts, and `words` its ten likeliest."""
+    """`share` is the topic's share of the training texts, and `words` are its ten likeliest words."""
 
     id: int
     name: str
@@ -37,8 +37,9 @@ class Topic(msgspec.Struct, frozen=True):
 class TopicModel:
     """`rows` are the topic words' rows in the vocabulary. A topic is a column of `word_topic_counts`.
 
-    Topics that were carried on from another model's have `founders`, the hashes of the top words that
-    each began with, and a `next_id` above every id that has been used.
+    Topics that go on from another model's have three more fields. `first_words` holds the hashes of the
+    top words that each began with, and `name_words` those of the words in its name, both padded with zeros.
+    `next_id` is above every id that has been used.
     """
 
     vocabulary: Vocabulary
@@ -46,7 +47,8 @@ class TopicModel:
     word_topic_counts: Ints
     ids: Ints
     window: int
-    founders: Hashes | None = None
+    first_words: Hashes | None = None
+    name_words: Hashes | None = None
     next_id: int = 0
 
     @classmethod
@@ -81,7 +83,9 @@ class TopicModel:
         window = int(arrays["topics.window"][0])
         columns = arrays["topics.rows"], arrays["topics.counts"], arrays["topics.ids"]
         next_id = int(arrays.get("topics.next_id", [0])[0])
-        return cls(vocabulary, *columns, window, arrays.get("topics.founders"), next_id)
+        return cls(
+            vocabulary, *columns, window, arrays.get("topics.founders"), arrays.get("topics.names"), next_id
+        )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays: dict[str, NDArray[Any]] = {
@@ -90,8 +94,10 @@ class TopicModel:
             "topics.ids": self.ids,
             "topics.window": np.array([self.window]),
         }
-        if self.founders is not None:
-            arrays |= {"topics.founders": self.founders, "topics.next_id": np.array([self.next_id])}
+        if self.first_words is not None:
+            arrays |= {"topics.founders": self.first_words, "topics.next_id": np.array([self.next_id])}
+        if self.name_words is not None:
+            arrays["topics.names"] = self.name_words
         return arrays
 
     def __len__(self) -> int:
@@ -107,18 +113,30 @@ class TopicModel:
             used = np.flatnonzero(counts)
             yield self.rows[used[np.argsort(-counts[used], kind="stable")[:TOP_WORDS]]]
 
-    def contents(self, tokens: Tokens, rows: Ints) -> Contents:
-        return contents(tokens.bounds, rows, self.lookup.word_of_row)
+    def top_hashes(self) -> Hashes:
+        """The hashes of each topic's likeliest words, padded with zeros."""
+        hashes = np.zeros((len(self), TOP_WORDS), np.uint64)
+        for place, rows in enumerate(self.top_rows()):
+            hashes[place, : len(rows)] = self.vocabulary.table.keys[rows]
+        return hashes
+
+    def name_hashes(self) -> Hashes:
+        """A topic is named by its three likeliest words, unless it has kept an earlier name."""
+        return self.top_hashes()[:, :NAME_WORDS] if self.name_words is None else self.name_words
 
     @cached_property
     def topics(self) -> list[Topic]:
-        """Each topic, in the order of the columns, named by its three likeliest words."""
-        sizes = self.word_topic_counts.sum(axis=0)
-        described = []
-        for id, top, size in zip(self.ids.tolist(), self.top_rows(), sizes.tolist(), strict=True):
-            words = [unicodedata.normalize("NFC", self.vocabulary.words[row]) for row in top]
-            described.append(Topic(id, " ".join(words[:3]), round(size / int(sizes.sum()), 4), words))
-        return described
+        """Each topic, in the order of the columns."""
+
+        def spelled(rows: Ints) -> list[str]:
+            return [unicodedata.normalize("NFC", self.vocabulary.words[row]) for row in rows]
+
+        sizes = self.word_topic_counts.sum(axis=0).tolist()
+        names = (self.vocabulary.table.find(hashes[hashes != 0]) for hashes in self.name_hashes())
+        return [
+            Topic(id, " ".join(spelled(name)), round(size / sum(sizes), 4), spelled(top))
+            for id, name, size, top in zip(self.ids.tolist(), names, sizes, self.top_rows(), strict=True)
+        ]
 
     @cached_property
     def lookup(self) -> Probabilities:

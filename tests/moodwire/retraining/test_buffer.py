@@ -86,7 +86,7 @@ def test_in_any_order_it_holds_what_a_file_of_the_same_labels_would(seed):
     ]
     from_file = current_labels(from_python(Label, labels))
     expected = sorted((each.text, each.sentiment) for ours in from_file.values() for each in ours)
-    rows = rows_of(*labels) * 2
+    rows = rows_of(*labels, at=100.0) * 2
     draw.shuffle(rows)
     buffer = filled(rows)
     assert said(buffer) == expected

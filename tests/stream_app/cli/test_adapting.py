@@ -1,4 +1,5 @@
 import json
+from random import Random
 
 from stream_app.demo.slang import WITNESS, slang_labels
 
@@ -38,3 +39,37 @@ def test_a_base_that_is_nowhere_is_wrong_usage(cli, tmp_path):
     done = cli("train", "posts", "--base", tmp_path / "none", "--out", tmp_path)
     assert done.returncode == 2
     assert "neither a folder nor the word starter" in done.stderr
+
+
+def topics(cli, model):
+    return {
+        each["id"]: each
+        for each in map(json.loads, cli("topics", "--json", "--model", model).stdout.splitlines())
+    }
+
+
+def test_a_topic_keeps_its_name_while_its_words_change_places(cli, tmp_path):
+    def adapt(base, out, words):
+        posts = [
+            {"id": row, "text": " ".join(draw.choices(words, (9, 7, 5, 1, 1, 1), k=6))} for row in range(3000)
+        ]
+        (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
+        options = "--base", base, "--unlabelled", tmp_path / "posts.jsonl", "--sweeps", 10
+        assert cli("train", "posts", *options, "--out", out).returncode == 0
+        return topics(cli, out)
+
+    draw = Random(0)
+    before = topics(cli, "starter")[20]
+    after = adapt("starter", tmp_path / "model", before["words"][5::-1])[20]
+    assert after["words"][:3] != before["words"][:3]
+    assert after["name"] == before["name"]
+
+
+def test_one_users_words_name_no_topic_of_a_model_that_is_trained_from_files(cli, tmp_path):
+    own = [{"user": "ada", "text": f"okafor chemo tumour biopsy {row}"} for row in range(150)]
+    shared = [{"user": f"u{row}", "text": f"luggage delayed airport gate {row}"} for row in range(150)]
+    (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in own + shared))
+    labels = [post | {"sentiment": "neutral"} for post in own + shared]
+    cli("train", "posts", "--unlabelled", tmp_path / "posts.jsonl", "--out", tmp_path / "model", stdin=labels)
+    shown = {word for each in topics(cli, tmp_path / "model").values() for word in each["words"]}
+    assert shown == {"luggage", "delayed", "airport", "gate"}
