@@ -13,10 +13,10 @@ import numpy as np
 from moodwire.messages.labels import tally
 from moodwire.messages.qa import QALabel
 from moodwire.qa.crf import Crf
+from moodwire.qa.examples import QAExample
 from moodwire.qa.model import KIND, QAModel
 from moodwire.qa.opinions import Opinions, opinions_in, shop_words
 from moodwire.qa.options import QATrainingOptions
-from moodwire.qa.training import QAExample
 from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
 from recipes.qa_pairs import SIDES, Generator

@@ -31,7 +31,7 @@ def train(
     options: PostTrainingOptions,
     progress: Progress,
 ) -> tuple[TextReader, Heads]:
-    """A new model's parts. If given, `topic_texts` stand in for the labelled texts when topics are learned."""
+    """A new model's parts. Any `topic_texts` stand in for the labelled texts when topics are learned."""
     rng = np.random.default_rng(options.seed)
     tokens = tokenize([*examples.texts, *unlabelled])
     for_topics = tokens if topic_texts is None else tokenize([*topic_texts, *unlabelled])

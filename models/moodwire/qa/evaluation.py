@@ -18,7 +18,7 @@ from moodwire.numerics.measures import (
     scores,
 )
 from moodwire.qa.chain import ANY
-from moodwire.qa.training import QAExample
+from moodwire.qa.examples import QAExample
 from moodwire.qa.two_level import MIXED, NEGATIVE, NEUTRAL, POSITIVE, Verdicts
 
 

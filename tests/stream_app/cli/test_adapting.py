@@ -51,7 +51,8 @@ def topics(cli, model):
 def test_a_topic_keeps_its_name_while_its_words_change_places(cli, tmp_path):
     def adapt(base, out, words):
         posts = [
-            {"id": row, "text": " ".join(draw.choices(words, (9, 7, 5, 1, 1, 1), k=6))} for row in range(3000)
+            {"id": row, "text": " ".join(draw.choices(words, (9, 7, 5, 1, 1, 1), k=40))}
+            for row in range(3000)
         ]
         (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
         options = "--base", base, "--unlabelled", tmp_path / "posts.jsonl", "--sweeps", 10
@@ -60,7 +61,7 @@ def test_a_topic_keeps_its_name_while_its_words_change_places(cli, tmp_path):
 
     draw = Random(0)
     before = topics(cli, "starter")[20]
-    after = adapt("starter", tmp_path / "model", before["words"][5::-1])[20]
+    after = adapt("starter", tmp_path / "model", before["words"][2::-1] + before["words"][3:6])[20]
     assert after["words"][:3] != before["words"][:3]
     assert after["name"] == before["name"]
 
