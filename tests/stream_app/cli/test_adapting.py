@@ -49,21 +49,17 @@ def topics(cli, model):
 
 
 def test_a_topic_keeps_its_name_while_its_words_change_places(cli, tmp_path):
-    def adapt(base, out, words):
-        posts = [
-            {"id": row, "text": " ".join(draw.choices(words, (9, 7, 5, 1, 1, 1), k=40))}
-            for row in range(3000)
-        ]
-        (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
-        options = "--base", base, "--unlabelled", tmp_path / "posts.jsonl", "--sweeps", 10
-        assert cli("train", "posts", *options, "--out", out).returncode == 0
-        return topics(cli, out)
+    def train(out, words, count, *options):
+        texts = (" ".join(draw.choices(words.split(), (9, 7, 5, 3, 3), k=6)) for _ in range(count))
+        labels = [{"id": row, "text": text, "sentiment": "neutral"} for row, text in enumerate(texts)]
+        assert cli("train", "posts", "--topics", 1, *options, "--out", out, stdin=labels).returncode == 0
+        return topics(cli, out)[0]
 
     draw = Random(0)
-    before = topics(cli, "starter")[20]
-    after = adapt("starter", tmp_path / "model", before["words"][2::-1] + before["words"][3:6])[20]
+    before = train(tmp_path / "old", "boat sail tide mast deck", 100)
+    after = train(tmp_path / "new", "tide sail boat mast deck", 300, "--base", tmp_path / "old")
     assert after["words"][:3] != before["words"][:3]
-    assert after["name"] == before["name"]
+    assert after["name"] == before["name"] == "boat sail tide"
 
 
 def test_one_users_words_name_no_topic_of_a_model_that_is_trained_from_files(cli, tmp_path):
