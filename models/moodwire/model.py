@@ -214,6 +214,10 @@ class Model(ABC, Generic[L]):
         Its topics go on from those of `topics_from`, and follow the sample alone.
         """
 
+    def can_mix_heads_with(self, other: Self) -> bool:
+        """Whether `with_heads_of` may be given only some of the heads. Heads fit one encoder, or none."""
+        return True
+
     @abstractmethod
     def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
         """This model with those heads of `other`, less their weights for words and features that it lacks."""

@@ -20,8 +20,8 @@ Folder = str | PathLike[str]
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.safetensors"
 STARTERS = Path(__file__).with_name("starter")
-BUILT_IN = {"starter": STARTERS}
-"""The models that come with the package, by name. Each of these folders holds one model of each kind."""
+BUILT_IN = {"starter": {"posts": "posts", "qa": "qa"}, "fast": {"posts": "posts", "qa": "qa"}}
+"""The models that come with the package: for each name and kind, a folder of STARTERS."""
 
 # These details describe one training, and are not true of a model that is adapted from its result.
 _TRAINING_NOTES = "sets", "set_aside"
@@ -30,7 +30,7 @@ _TRAINING_NOTES = "sets", "set_aside"
 def model_folder(name: Folder, kind: str) -> Path:
     """Find the model that a user named: a built-in one, or else a folder, such as `./starter`."""
     if isinstance(name, str) and name in BUILT_IN:
-        return BUILT_IN[name] / kind
+        return STARTERS / BUILT_IN[name][kind]
     if not (folder := Path(name).expanduser()).is_dir():
         raise UsageError(f"the model {name} is neither a folder nor the word {' or '.join(BUILT_IN)}")
     return folder

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -9,6 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from moodwire.errors import MoodwireError
@@ -26,7 +28,7 @@ KIND, FORMAT = "encoder", 1
 
 # A long text is cut into even pieces. Of a longer one, the first, the last and some between are read.
 PIECE_TOKENS, MOST_PIECES = 128, 4
-_TEXTS_AT_ONCE = 256
+_TEXTS_AT_ONCE, _REMEMBERED_VECTORS = 256, 20_000
 # The logit of a sentiment that the classifier lacks, below the mean of the others.
 _ABSENT = -20.0
 
@@ -52,7 +54,8 @@ class Encoder:
 
     stored: Stored
     _engines: dict[int, "Engine"] = field(default_factory=dict, compare=False)
-    _loading: threading.Lock = field(default_factory=threading.Lock, compare=False)
+    _recent: OrderedDict[int, Floats] = field(default_factory=OrderedDict, compare=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, compare=False)
 
     @classmethod
     def of(cls, stored: Stored) -> "Encoder":
@@ -108,7 +111,17 @@ class Encoder:
         return tuple(self.stored.details["languages"])
 
     def vectors(self, texts: Sequence[str]) -> Floats:
-        return np.array([text.vector for text in self.read(texts)], np.float32).reshape(-1, self.width)
+        """A row for each text. The latest are remembered, for reposts and for models that are compared."""
+        keys = [xxhash.xxh3_128_intdigest(text.encode(errors="replace")) for text in texts]
+        with self._lock:
+            found = {key: self._recent[key] for key in keys if key in self._recent}
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
+        found.update(zip(new, (text.vector for text in self.read(list(new.values()))), strict=True))
+        with self._lock:
+            self._recent.update(found)
+            while len(self._recent) > _REMEMBERED_VECTORS:
+                self._recent.popitem(last=False)
+        return np.array([found[key] for key in keys], np.float32).reshape(-1, self.width)
 
     def read(self, texts: Sequence[str]) -> Iterator[EncodedText]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -164,7 +177,7 @@ class Encoder:
         """One for each process, since an engine's threads do not outlive a fork."""
         from moodwire.encoder.engine import Engine
 
-        with self._loading:
+        with self._lock:
             if os.getpid() not in self._engines:
                 arrays, details = self.stored.arrays, self.stored.details
                 variables = {name: array for name, array in arrays.items() if name.startswith("encoder/")}

@@ -11,14 +11,15 @@ import numpy as np
 from moodwire.errors import UsageError
 from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import MISSING, Table
-from moodwire.numerics.kernels import Bools
-from moodwire.numerics.sparse import Sparse
+from moodwire.numerics.kernels import Longs
 from moodwire.posts.examples import Examples
+from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import adapting, lbfgs, prior
+from moodwire.posts.tme.consistency import sentiment_rates
 from moodwire.posts.tme.features import Features
-from moodwire.posts.tme.model import Heads, HeadWeights
+from moodwire.posts.tme.model import Heads, HeadWeights, softmax
 from moodwire.progress import Progress
 from moodwire.text.language import OK
 from moodwire.text.tokens import tokenize
@@ -34,13 +35,18 @@ _SHOWN = 60
 # If more of the labels than this are in a new language, the weights of tones and topics are not changed,
 # since too few labels would speak for the old language.
 _FOREIGN = 0.7
+# The encoder reads at most so many labels for each head, which bounds the time. The others teach words alone.
+_MOST_ENCODED = 6_000
+# The base's ties between emotions and sentiments count as much as this many labels of each emotion.
+_BASE_RATES_WEIGHT = 50
 
 
 class Tme(NamedTuple):
-    """The parts of a posts model that adapting changes."""
+    """The parts of a posts model that adapting changes, and its use of an encoder, which stays."""
 
     reader: TextReader
     heads: Heads
+    mix: EncoderMix | None
 
     @property
     def space(self) -> adapting.FeatureSpace:
@@ -92,15 +98,20 @@ def adapt(
         base.heads, features=features, weights=adapting.moved_weights(base.heads, base.space, space)
     )
     if not heads:
-        return Tme(reader, moved)
+        return Tme(reader, moved, base.mix)
 
     design, counts = features.of(reading), adapting.base_counts(base.space, space)
     spread = prior.spread(features, vocabulary, reading, design, counts)
     wordy = np.arange(features.width) >= features.first_word
     if np.mean(~base.reader.can_read(examples.texts[:: len(examples) // 1000 + 1])) > _FOREIGN:
         spread = spread._replace(values=spread.values * wordy[spread.columns])
-    fit = partial(_fit_head, moved, examples, design, spread, wordy & (counts.uses == 0), options, progress)
-    return Tme(reader, moved.replacing(dict(zip(heads, on_all_cores(fit, heads), strict=True))))
+    matrices = adapting.Matrices(design, np.arange(len(examples)), spread, wordy & (counts.uses == 0))
+    if mix := base.mix:
+        read = np.unique(np.concatenate([_some(examples.votes(head).labelled()) for head in heads]))
+        encoded = mix.features([examples.texts[row] for row in read.tolist()])
+        matrices = matrices.with_encoder(read, encoded, mix.word_share, alone_too=mix.router is not None)
+    fit = partial(_fit_head, moved, examples, matrices, options, progress)
+    return Tme(reader, moved.replacing(dict(zip(heads, on_all_cores(fit, heads), strict=True))), base.mix)
 
 
 def with_heads_of(model: Tme, other: Tme, heads: Collection[str]) -> Heads:
@@ -127,20 +138,21 @@ def without_rare_emotions(examples: Examples, known: Sequence[str]) -> tuple[Exa
 def _fit_head(
     base: Heads,
     examples: Examples,
-    design: Sparse,
-    spread: Sparse,
-    novel: Bools,
+    matrices: adapting.Matrices,
     options: PostTrainingOptions,
     progress: Progress,
     head: str,
 ) -> HeadWeights:
-    votes = examples.votes(head)
-    problem = lbfgs.Problem(design, votes.shares, votes.importance, spread).take(votes.labelled())
+    design, posts, spread, novel = matrices
+    votes = examples.votes(head).take(posts)
+    rows = votes.labelled()
+    problem = lbfgs.Problem(design, votes.shares, votes.importance, spread).take(rows)
     column_of = dict(zip(base.classes[head], base.columns(head), strict=True))
     iterations, steps = options.iteration_count(), itertools.count(1)
     total = adapting.most_steps(iterations)
     weights = adapting.adapted(
         problem,
+        posts[rows],
         base.weights,
         [column_of.get(name) for name in votes.names],
         novel,
@@ -150,4 +162,16 @@ def _fit_head(
         lambda: progress(head, next(steps), total),
     )
     progress(head, total, total)
-    return HeadWeights(votes.names, weights)
+    if head != "emotions" or not base.sentiment_rates.size:
+        return HeadWeights(votes.names, weights, base.sentiment_rates)
+    # Where a label has no sentiment the base's stands in, so that the emotions can learn to differ from it.
+    given = examples.sentiment.shares[posts[rows]]
+    found = softmax(problem.design.times(base.part("sentiment").weights.copy()))
+    polarity = np.where(given.any(axis=1, keepdims=True), given, found)
+    prior_counts = _BASE_RATES_WEIGHT * base.sentiment_rates if votes.names == base.emotions else 0
+    return HeadWeights(votes.names, weights, sentiment_rates(polarity, problem.shares, prior_counts))
+
+
+def _some(rows: Longs) -> Longs:
+    count = min(len(rows), _MOST_ENCODED)
+    return rows[np.arange(count) * len(rows) // max(count, 1)]

@@ -9,21 +9,25 @@ from typing import Any, Self, overload
 import msgspec
 import numpy as np
 
+from moodwire.encoder.model import Encoder
 from moodwire.errors import BadRecordError
 from moodwire.ingest.reading import Entry, listed
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.labels import PostLabel
-from moodwire.messages.posts import PostScore
+from moodwire.messages.posts import SENTIMENTS, PostScore
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import on_all_cores
+from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Bools
 from moodwire.posts import adapting, training
 from moodwire.posts.evaluation import Evaluation, evaluate
 from moodwire.posts.examples import Examples
+from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.reader import TextReader, chunks
 from moodwire.posts.rendering import Renderer
-from moodwire.posts.scores import Predictions, flattened, scores_of
+from moodwire.posts.scores import Predictions, WordScores, flattened, probabilities, word_scores
+from moodwire.posts.tme.consistency import NO_RATES
 from moodwire.posts.tme.model import Heads
 from moodwire.privacy import shared_words_of_labels
 from moodwire.progress import Progress, silent
@@ -32,7 +36,8 @@ from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
 
-KIND, FORMAT = "posts", 1
+# Format 2 added the encoder, and emotions that follow the sentiment.
+KIND, FORMAT = "posts", 2
 
 _decode_score = msgspec.json.Decoder(PostScore).decode
 
@@ -52,13 +57,35 @@ class PostModel(Model[Examples]):
     stored: Stored
     reader: TextReader
     heads: Heads
+    mix: EncoderMix | None
 
     @classmethod
     def of(cls, stored: Stored) -> Self:
         stored.expect(KIND, FORMAT)
-        return cls(
-            stored, TextReader.from_arrays(stored.arrays), Heads.from_stored(stored.details, stored.arrays)
+        heads = Heads.from_stored(stored.details, stored.arrays)
+        return cls(stored, TextReader.from_arrays(stored.arrays), heads, EncoderMix.held_by(stored))
+
+    @classmethod
+    def from_parts(
+        cls, reader: TextReader, heads: Heads, mix: EncoderMix | None, notes: dict[str, Any]
+    ) -> Self:
+        details, arrays = mix.stored_parts() if mix else ({}, {})
+        return cls.of(
+            Stored(KIND, FORMAT, heads.details() | details | notes, reader.arrays() | heads.arrays() | arrays)
         )
+
+    @classmethod
+    def from_encoder(cls, encoder: Encoder, notes: dict[str, Any]) -> Self:
+        """A model with the sentiment of the encoder's classifier, `fast`'s topics, and no emotions."""
+        fast, mix = cls.named("fast"), EncoderMix(encoder)
+        features = replace(fast.heads.features, keys=Table(np.zeros(0, np.uint64)))
+        weights = np.zeros((features.width + mix.width, len(SENTIMENTS)), np.float32)
+        weights[features.width + encoder.width : -1] = np.eye(len(SENTIMENTS))
+        return cls.from_parts(fast.reader, Heads(features, weights, SENTIMENTS, (), NO_RATES), mix, notes)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.mix.encoder if self.mix else None
 
     @property
     def sentiments(self) -> tuple[str, ...]:
@@ -104,18 +131,29 @@ class PostModel(Model[Examples]):
     def predict(self, texts: Sequence[str]) -> Predictions:
         """The texts' scores as arrays."""
         return Predictions.joined(
-            on_all_cores(lambda chunk: self.predict_tokens(tokenize(chunk)), chunks(texts))
+            on_all_cores(lambda chunk: self.predict_tokens(chunk, tokenize(chunk)), chunks(texts))
         )
 
-    def predict_tokens(self, tokens: Tokens) -> Predictions:
-        return scores_of(self._flat, tokens)
+    def predict_tokens(self, texts: Sequence[str], tokens: Tokens) -> Predictions:
+        scores = self.word_scores(tokens)
+        if self.mix:
+            self.mix.revise(texts, scores, self.heads.encoder_weights)
+        polarity, emotions = probabilities(scores.logits, len(self.sentiments), self.heads.sentiment_rates)
+        return Predictions(scores.statuses, polarity, emotions, scores.topics, scores.topic_weights)
+
+    def word_scores(self, tokens: Tokens) -> WordScores:
+        """What the model finds without its encoder."""
+        return word_scores(self._flat, tokens)
 
     def top_classes(self, texts: Sequence[str]) -> dict[str, TopClasses]:
         scores = self.predict(texts)
         return {head: scores.top_classes(head, names) for head, names in self.classes.items() if names}
 
     def warm_up(self) -> None:
-        self.score("Warming up, and loving it :)")
+        text = "Warming up, and loving it :)"
+        self.score(text)
+        if self.mix:
+            self.mix.features([text])
 
     def evaluate(self, labels: Examples | Iterable[Any]) -> Evaluation:
         examples = self._as_label_set(labels)
@@ -152,9 +190,14 @@ class PostModel(Model[Examples]):
         parts = adapting.adapt(self._tme, examples, heads, sample, [], topics, options, silent)
         return self._with(parts, {"base": self.version} | _training_notes(examples, sample, options))
 
+    def can_mix_heads_with(self, other: Self) -> bool:
+        return len({model.encoder.version if model.encoder else None for model in (self, other)}) == 1
+
     def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
         changed = adapting.with_heads_of(self._tme, other._tme, heads)
-        return self.of(self.stored.adapted(changed.details(), changed.arrays()))
+        if self.can_mix_heads_with(other):
+            return self.of(self.stored.adapted(changed.details(), changed.arrays()))
+        return other._with(adapting.Tme(self.reader, changed, other.mix), {})
 
     @classmethod
     def _train(
@@ -169,8 +212,9 @@ class PostModel(Model[Examples]):
         # Topics' words are shown to everyone, so where the labels name their authors, each needs several.
         shared = shared_words_of_labels(examples.texts, examples.users) if any(examples.users) else None
         if base is None:
-            reader, heads = training.train(examples, unlabelled, shared, options, progress)
-            return cls.of(Stored(KIND, FORMAT, heads.details() | notes, reader.arrays() | heads.arrays()))
+            return cls.from_parts(
+                *training.train(examples, unlabelled, shared, options, progress), None, notes
+            )
         examples, set_aside = base.without_typos(examples)
         fitted = [head for head, rows in examples.labelled().items() if len(rows)]
         parts = adapting.adapt(
@@ -191,7 +235,7 @@ class PostModel(Model[Examples]):
 
     @property
     def _tme(self) -> adapting.Tme:
-        return adapting.Tme(self.reader, self.heads)
+        return adapting.Tme(self.reader, self.heads, self.mix)
 
     def _with(self, parts: adapting.Tme, notes: dict[str, Any]) -> Self:
         """This model with new words, topics and heads, and with whatever else it has as it is."""
@@ -199,7 +243,7 @@ class PostModel(Model[Examples]):
         return self.of(self.stored.adapted(parts.heads.details() | notes, arrays))
 
     def _lines(self, texts: Sequence[str]) -> list[bytes]:
-        return self.render(b"{}\n" * len(texts), self.predict_tokens(tokenize(texts)))
+        return self.render(b"{}\n" * len(texts), self.predict_tokens(texts, tokenize(texts)))
 
     @cached_property
     def _flat(self) -> tuple[Any, ...]:

@@ -105,7 +105,7 @@ class PostPipeline:
             tokens = tokenize(chunk)
             if self._find_subjects:
                 found += self._find_subjects(chunk, tokens)
-            parts.append(model.predict_tokens(tokens))
+            parts.append(model.predict_tokens(chunk, tokens))
         return Predictions.joined(parts), found
 
     def _headings(self, batch: Batch, posts: Sequence[Entry[Post]], subjects: Sequence[Subjects]) -> bytes:

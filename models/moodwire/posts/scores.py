@@ -10,6 +10,7 @@ from moodwire.numerics.kernels import Bools, Bytes, Floats, Hashes, Ints, Longs,
 from moodwire.numerics.sparse import multiply
 from moodwire.posts.examples import Votes
 from moodwire.posts.reader import TextReader, reading_of
+from moodwire.posts.tme.consistency import consistent
 from moodwire.posts.tme.features import FeatureColumns, features_of
 from moodwire.posts.tme.model import Heads, softmax
 from moodwire.text.language import OK, Language, weigh
@@ -62,19 +63,45 @@ class Predictions(NamedTuple):
         return LabelLosses(prints[rows], losses, correct.astype(np.float64), baseline)
 
 
+class WordScores(NamedTuple):
+    """What TME finds in each text by itself. `logits` has the sentiments' columns and then the emotions'.
+
+    Text `i` has the vocabulary's rows `word_rows[word_bounds[i]:word_bounds[i + 1]]`.
+    """
+
+    statuses: Bytes
+    logits: Floats
+    topics: Ints
+    topic_weights: Floats
+    language_evidence: Floats
+    word_bounds: Ints
+    word_rows: Ints
+
+
 def flattened(reader: TextReader, heads: Heads) -> tuple[Any, ...]:
-    """A model for `scores_of`, in plain tuples, which numba takes three times as fast as named ones."""
+    """A model for `word_scores`, in plain tuples, which numba takes three times as fast as named ones."""
     parts = *reader.lookup, reader.vocabulary.language, heads.features.lookup
-    return *map(tuple, parts), heads.weights, len(heads.sentiments)
+    return *map(tuple, parts), heads.weights
 
 
 @kernel
-def scores_of(model: tuple[Any, ...], tokens: Tokens) -> Predictions:
-    """The whole model in one call, since a call from Python costs as much as a step does on one post."""
-    words, lexicon, topics, language, columns, weights, sentiments = model
+def word_scores(model: tuple[Any, ...], tokens: Tokens) -> WordScores:
+    """All of TME in one call, since a call from Python costs as much as a step does on one post."""
+    words, lexicon, topics, language, columns, weights = model
     reading = reading_of((Words(*words), Entries(*lexicon), Probabilities(*topics)), tokens)
-    statuses, _ = weigh(Language(*language), reading.tokens, reading.rows)
+    statuses, evidence = weigh(Language(*language), reading.tokens, reading.rows)
     logits = np.empty((len(statuses), weights.shape[1]), np.float32)
     multiply(features_of(FeatureColumns(*columns), reading), weights, logits)
+    mix = reading.mix
+    return WordScores(
+        statuses, logits, mix.strongest, mix.weights, evidence, reading.tokens.bounds, reading.rows
+    )
+
+
+@kernel
+def probabilities(logits: Floats, sentiments: int, sentiment_rates: Floats) -> tuple[Floats, Floats]:
+    """The polarity and the emotions."""
     polarity, emotions = softmax(logits[:, :sentiments]), softmax(logits[:, sentiments:])
-    return Predictions(statuses, polarity, emotions, reading.mix.strongest, reading.mix.weights)
+    if sentiments and sentiment_rates.size:
+        emotions = consistent(emotions, polarity, sentiment_rates)
+    return polarity, emotions

@@ -13,6 +13,7 @@ from moodwire.posts.examples import HEADS, Examples, Votes
 from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import gis, lbfgs, prior
+from moodwire.posts.tme.consistency import NO_RATES, sentiment_rates
 from moodwire.posts.tme.features import Features, Reading
 from moodwire.posts.tme.model import Heads
 from moodwire.progress import Progress
@@ -94,7 +95,11 @@ def _train_heads(
         HEADS,
     )
     weights = np.hstack([sentiment, emotions])
-    return Heads(features, weights, examples.sentiment.names[: sentiment.shape[1]], examples.emotions.names)
+    polarity, shares = examples.sentiment.shares, examples.emotions.shares
+    are_tied = options.form == "rich" and np.any(polarity.any(axis=1) & shares.any(axis=1))
+    rates = sentiment_rates(polarity, shares) if are_tied else NO_RATES
+    sentiments = examples.sentiment.names[: sentiment.shape[1]]
+    return Heads(features, weights, sentiments, examples.emotions.names, rates)
 
 
 def _train_head(

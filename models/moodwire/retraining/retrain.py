@@ -85,8 +85,12 @@ class Retraining(Generic[M]):
         reasons = [f"{each.head}: {each.reason}" for each in reports] + reasons
         if passed := {each.head for each in reports if each.passed}:
             staying = [head for head in candidate.classes if head not in passed]
-            model = candidate.with_heads_of(self._serving, staying)
-            if not (objection := self._objection(model, staying)):
+            can_stay = candidate.can_mix_heads_with(self._serving)
+            model = candidate.with_heads_of(self._serving, staying) if can_stay else candidate
+            # Emotions follow a new sentiment, as they should. So the new words and topics are tried alone.
+            unchanged = candidate.with_heads_of(self._serving, list(candidate.classes))
+            objection = self._objection(unchanged, staying) if can_stay else self._added_loss(model, staying)
+            if not objection:
                 return RetrainingReport("promoted", "; ".join(reasons), len(self._train), reports), model
             reasons.append(objection)
         return RetrainingReport("refused", "; ".join(reasons), len(self._train), reports), None
@@ -122,16 +126,17 @@ class Retraining(Generic[M]):
             return None
         texts = [*PROBES, *self._sample[:_TEXTS_TO_COMPARE], *self._test.texts[:_TEXTS_TO_COMPARE]]
         new_answers, old_answers = model.top_classes(texts), self._serving.top_classes(texts)
+        objections = (
+            gate.changed_answers(head, new_answers[head], old_answers[head])
+            for head in staying
+            if head in old_answers
+        )
+        return next(filter(None, objections), None) or self._added_loss(model, staying)
+
+    def _added_loss(self, model: M, heads: Sequence[str]) -> str | None:
         # Where another head has just learned a language, these heads have no answers in it to keep.
         read = next(iter(self._serving.top_classes(self._test.texts).values())).names
         known = self._test.take(np.flatnonzero(list(map(bool, read))))
         new, old = model.losses(known), self._serving.losses(known)
-        objections = [
-            *(
-                gate.changed_answers(head, new_answers[head], old_answers[head])
-                for head in staying
-                if head in old_answers
-            ),
-            *(gate.added_loss(head, new[head], old[head]) for head in staying if head in old),
-        ]
+        objections = (gate.added_loss(head, new[head], old[head]) for head in heads if head in old)
         return next(filter(None, objections), None)

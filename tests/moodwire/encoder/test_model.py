@@ -43,6 +43,12 @@ def test_spans_count_code_points_in_the_text_as_given(encoder):
     assert np.array_equal(encoded.mean_over([(4, 5)]), encoded.states[-3])
 
 
+def test_a_repeated_text_has_the_vector_of_a_fresh_reading(encoder):
+    texts = ["once", "twice", "twice", "Twice?", "once"]
+    for _ in range(2):
+        assert np.array_equal(encoder.vectors(texts), [text.vector for text in encoder.read(texts)])
+
+
 def test_no_texts_give_no_vectors(encoder):
     assert encoder.vectors([]).shape == (0, encoder.width)
 
@@ -52,7 +58,9 @@ def test_an_encoder_that_is_in_use_survives_pickling_and_a_fork(encoder):
     assert np.array_equal(pickle.loads(pickle.dumps(encoder)).vectors(["late again"]), expected)
     context = multiprocessing.get_context("fork")
     results = context.Queue()
-    child = context.Process(target=lambda: results.put(encoder.vectors(["late again"])), daemon=True)
+    child = context.Process(
+        target=lambda: results.put(next(encoder.read(["late again"])).vector), daemon=True
+    )
     child.start()
-    assert np.array_equal(results.get(timeout=60), expected)
+    assert np.array_equal(results.get(timeout=60), expected[0])
     child.join()

@@ -120,7 +120,9 @@ def test_the_adapted_weights_are_the_optimum_around_the_base():
     spread = Sparse.of(np.arange(9), np.arange(9), np.ones(9), (9, 9))
     shares, base = rng.dirichlet([1, 1, 1], 40).astype(np.float32), rng.normal(size=(9, 3)).astype(np.float32)
     problem = lbfgs.Problem(design, shares, np.ones(40, np.float32), spread)
-    weights = adapting.adapted(problem, base, [0, 1, 2], np.zeros(9, bool), 2.0, 500, rng, lambda: None)
+    weights = adapting.adapted(
+        problem, np.arange(40), base, [0, 1, 2], np.zeros(9, bool), 2.0, 500, rng, lambda: None
+    )
 
     # At the optimum the change is the prior's covariance times the loss's slope.
     chances = np.exp(dense @ weights)

@@ -2,6 +2,9 @@
 
 The base's logits are an offset, so the prior is centred on the base. They are features too, which lets a
 few labels rescale the base, and lets a team's own emotion borrow from the base's nearest ones.
+
+With an encoder, a post has two rows: one as TME reads it alone, and one with the encoder's features too. The
+same weights must serve both, as they will whichever way the router sends a post.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,7 +28,7 @@ from moodwire.text.vocabulary import Vocabulary
 
 _PRECISIONS = 135.0, 45.0, 15.0, 5.0, 1.5
 _FOLDS, _FEWEST_TO_FOLD, _ENOUGH_FOR_ONE_FOLD, _MOST_TO_FOLD = 3, 12, 1_500, 9_000
-_LOGIT_ROOM = 0.5
+_LOGIT_ROOM, _ENCODER_ROOM = 0.5, 8.0
 _UNUSED_CLASS_LOGIT = -12.0
 _TOKENS_PER_TEXT, _COMMONEST_KEY = 20, 0.2
 
@@ -69,13 +72,41 @@ def moved_weights(heads: Heads, old: FeatureSpace, new: FeatureSpace) -> Floats:
     weights: Floats = heads.weights[sources]
     weights[sources == MISSING] = 0
     spelled = new.spelled()
-    return weights + word_grams(new.features, new.vocabulary, spelled[words[spelled] == MISSING]).times(
-        weights
-    )
+    weights += word_grams(new.features, new.vocabulary, spelled[words[spelled] == MISSING]).times(weights)
+    return np.vstack([weights, heads.encoder_weights])
+
+
+class Matrices(NamedTuple):
+    """Rows of features, each row's post, the matrix from coefficients to weights, and what is new."""
+
+    design: Sparse
+    posts: Longs
+    spread: Sparse
+    novel: Bools
+
+    def with_encoder(self, read: Longs, features: Floats, word_share: float, alone_too: bool) -> "Matrices":
+        """With a row for each post that the encoder has `read`. `alone_too` keeps its old row as well."""
+        words = self.design.take(read)
+        mixed = _beside(words._replace(values=np.float32(word_share) * words.values), features)
+        kept = self.posts if alone_too else np.setdiff1d(self.posts, read)
+        alone = self.design.take(kept)
+        design = Sparse(
+            np.concatenate([alone.bounds, alone.bounds[-1] + mixed.bounds[1:]]),
+            np.concatenate([alone.columns, mixed.columns]),
+            np.concatenate([alone.values, mixed.values]),
+            mixed.width,
+        )
+        # Encoders' vectors differ in size, so their room is set against their usual length.
+        length = np.sqrt(np.mean(np.sum(features**2, axis=1)))
+        spread = _with_room(self.spread, np.full(features.shape[1], _ENCODER_ROOM / length, np.float32))
+        return Matrices(
+            design, np.concatenate([kept, read]), spread, np.pad(self.novel, (0, features.shape[1]))
+        )
 
 
 def adapted(
     problem: lbfgs.Problem,
+    posts: Longs,
     base: Floats,
     inherited: Sequence[int | None],
     novel: Bools,
@@ -86,8 +117,8 @@ def adapted(
 ) -> Floats:
     """One head's weights.
 
-    `base` has both of the base's heads, `inherited` each class's column there, and `novel` says which
-    features the base has never met.
+    `posts` says which post each row is of. `base` has both of the base's heads, `inherited` each class's
+    column there, and `novel` says which features the base has never met.
     """
     mixing = np.zeros((base.shape[1], len(inherited)), np.float32)
     for place, column in enumerate(inherited):
@@ -99,9 +130,11 @@ def adapted(
     used = np.asarray(problem.shares.any(axis=0))
     if some_unused := 1 < used.sum() < len(used):
         offset[:, ~used] = _UNUSED_CLASS_LOGIT + offset[:, used].min(axis=1, keepdims=True)
-    design, spread = _beside(problem.design, logits), _with_room(problem.spread, base.shape[1])
+    # The logits say as little of any one word as the first tone does, so their room goes with its.
+    room = np.full(base.shape[1], _LOGIT_ROOM * problem.spread.values[0], np.float32)
+    design, spread = _beside(problem.design, logits), _with_room(problem.spread, room)
     whole = replace(problem, design=design, spread=spread, offset=offset)
-    precision = precision or _best_precision(whole, iterations, rng, step)
+    precision = precision or _best_precision(whole, posts, iterations, rng, step)
     change, mixed = np.split(_change(whole, precision, iterations, step), [len(base)])
     weights: Floats = times(base, mixing + mixed) + change
     if some_unused:
@@ -124,16 +157,20 @@ def most_steps(iterations: int) -> int:
 
 
 def _best_precision(
-    problem: lbfgs.Problem, iterations: int, rng: np.random.Generator, step: Callable[[], None]
+    problem: lbfgs.Problem, posts: Longs, iterations: int, rng: np.random.Generator, step: Callable[[], None]
 ) -> float:
     """By cross-validation. The right prior does not depend on the count of labels, so a sample will do."""
-    if problem.design.height < _FEWEST_TO_FOLD:
+    distinct, post_of = np.unique(posts, return_inverse=True)
+    if len(distinct) < _FEWEST_TO_FOLD:
         return _PRECISIONS[-2]
-    sample, _ = _compact(problem.take(rng.permutation(problem.design.height)[:_MOST_TO_FOLD]))
-    fold_of = np.arange(sample.design.height) % _FOLDS
+    # The rows of one post stay in one fold.
+    ranks = rng.permutation(len(distinct)).argsort()[post_of]
+    rows = ranks.argsort(kind="stable")[:_MOST_TO_FOLD]
+    sample, _ = _compact(problem.take(rows))
+    fold_of = ranks[rows] % _FOLDS
     folds = [
         (sample.take(np.flatnonzero(fold_of != fold)), sample.take(np.flatnonzero(fold_of == fold)))
-        for fold in range(1 if len(fold_of) > _ENOUGH_FOR_ONE_FOLD else _FOLDS)
+        for fold in range(1 if len(distinct) > _ENOUGH_FOR_ONE_FOLD else _FOLDS)
     ]
     points = [np.zeros((sample.spread.width, sample.shares.shape[1]), np.float32)] * len(folds)
     best, least = _PRECISIONS[0], np.inf
@@ -173,12 +210,11 @@ def _beside(design: Sparse, dense: Floats) -> Sparse:
     )
 
 
-def _with_room(spread: Sparse, more: int) -> Sparse:
-    """The logits say as little of any one word as the first tone does, so their room goes with its."""
-    added = np.arange(more, dtype=np.int32)
+def _with_room(spread: Sparse, room: Floats) -> Sparse:
+    added = np.arange(len(room), dtype=np.int32)
     return Sparse(
         np.concatenate([spread.bounds, spread.bounds[-1] + 1 + added]),
         np.concatenate([spread.columns, spread.width + added]),
-        np.concatenate([spread.values, np.full(more, _LOGIT_ROOM * spread.values[0], np.float32)]),
-        spread.width + more,
+        np.concatenate([spread.values, room]),
+        spread.width + len(room),
     )

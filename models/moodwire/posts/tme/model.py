@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Floats, inline, kernel
+from moodwire.posts.tme.consistency import NO_RATES
 from moodwire.posts.tme.features import Features, Form
 
 
@@ -17,19 +18,22 @@ class HeadWeights(NamedTuple):
 
     names: tuple[str, ...]
     weights: Floats
+    sentiment_rates: Floats
 
 
 @dataclass(frozen=True)
 class Heads:
     """`weights` has a row for each feature, and a column for each sentiment and then each emotion.
 
-    A head that was not trained has no names and no columns.
+    A head that was not trained has no names and no columns. In a model with an encoder, the rows of the
+    encoder's features follow those of `features`. `sentiment_rates` tie the emotions to the sentiment.
     """
 
     features: Features
     weights: Floats
     sentiments: tuple[str, ...]
     emotions: tuple[str, ...]
+    sentiment_rates: Floats
 
     @classmethod
     def from_stored(cls, details: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Heads":
@@ -37,7 +41,12 @@ class Heads:
         sizes = len(arrays["topics.ids"]), len(arrays["vocabulary.counts"])
         features = Features(form, *sizes, Table(arrays["heads.keys"]))
         weights = arrays["heads.weights"].astype(np.float32)
-        return cls(features, weights, tuple(details["sentiments"]), tuple(details["emotions"]))
+        rates = arrays.get("heads.sentiment_rates", NO_RATES)
+        return cls(features, weights, tuple(details["sentiments"]), tuple(details["emotions"]), rates)
+
+    @property
+    def encoder_weights(self) -> Floats:
+        return self.weights[self.features.width :]
 
     @property
     def classes(self) -> dict[str, tuple[str, ...]]:
@@ -48,19 +57,23 @@ class Heads:
         return range(first, first + len(self.classes[head]))
 
     def part(self, head: str) -> HeadWeights:
-        return HeadWeights(self.classes[head], self.weights[:, self.columns(head)])
+        return HeadWeights(self.classes[head], self.weights[:, self.columns(head)], self.sentiment_rates)
 
     def replacing(self, parts: Mapping[str, HeadWeights]) -> "Heads":
         """These heads, with the given ones in place of their own."""
         sentiment, emotions = (parts.get(head) or self.part(head) for head in self.classes)
         weights = np.hstack([sentiment.weights, emotions.weights])
-        return Heads(self.features, weights, sentiment.names, emotions.names)
+        return Heads(self.features, weights, sentiment.names, emotions.names, emotions.sentiment_rates)
 
     def details(self) -> dict[str, Any]:
         return {"form": self.features.form, "sentiments": self.sentiments, "emotions": self.emotions}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"heads.keys": self.features.keys.keys, "heads.weights": self.weights.astype(np.float16)}
+        return {
+            "heads.keys": self.features.keys.keys,
+            "heads.weights": self.weights.astype(np.float16),
+            "heads.sentiment_rates": self.sentiment_rates,
+        }
 
 
 @kernel
