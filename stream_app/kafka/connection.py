@@ -19,14 +19,14 @@ from aiokafka.errors import (
 
 from moodwire.errors import MoodwireError
 from stream_app.kafka.diagnosis import why_unusable
-from stream_app.kafka.private.admin import Admin
+from stream_app.kafka.private.clients import Admin
 from stream_app.kafka.private.records import InPieces
 from stream_app.kafka.security import security_arguments
 from stream_app.settings import Settings
-from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE
+from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE, REQUEST_TIMEOUT_MS
 
 BATCH_BYTES = 1_000_000
-"""The most that a produced batch of several messages holds. It is under Kafka's default limit."""
+"""The most that a request of several messages holds. It is under Kafka's and Event Hubs' limits."""
 
 FETCH_BYTES = 1024 * 1024
 """The most that one fetch takes from a partition, unless its first message is larger."""
@@ -40,11 +40,15 @@ logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 def connection_arguments(settings: Settings) -> dict[str, Any]:
     """What every client needs to reach the cluster."""
-    servers = list(settings[BOOTSTRAP_SERVERS])
-    return {"bootstrap_servers": servers, "client_id": "moodwire", **security_arguments(settings)}
+    return {
+        "bootstrap_servers": list(settings[BOOTSTRAP_SERVERS]),
+        "client_id": "moodwire",
+        "request_timeout_ms": settings[REQUEST_TIMEOUT_MS],
+        **security_arguments(settings),
+    }
 
 
-def new_admin(settings: Settings) -> AIOKafkaAdminClient:
+def new_admin(settings: Settings) -> Admin:
     return Admin(**connection_arguments(settings))
 
 

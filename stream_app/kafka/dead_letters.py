@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from moodwire.messages.batch import Refusal
-from stream_app.kafka.private.records import Headers, Record
+from stream_app.kafka.private.batches import CUT as CUT
+from stream_app.kafka.private.batches import Headers, Record
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Messages
 
 ERRORS = "__connect.errors."
-CUT = "moodwire.cut."
-"""Followed by value, headers or key: that part was cut, and the header holds its original size."""
 TIMESTAMP = "moodwire.timestamp"
 """The refused message's own, in Unix milliseconds, which a replay gives back to it."""
+KEYLESS = "moodwire.keyless"
+"""The refused message had no key. Its dead letter has one only because a compacted Kafka topic needs it."""
 
 _LONGEST_CAUSE = 1000
 _particulars = re.compile(r" \(byte \d+\)|(?<=can't decode) .*|(?<=\[)\d+(?=\])| \d+ to \d+").sub
@@ -37,7 +38,7 @@ class Letter:
     def of(cls, record: Record) -> "Letter | None":
         """None for a message that is no dead letter."""
         given = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
-        own = [each for each in record.headers if not each[0].startswith((ERRORS, CUT, TIMESTAMP))]
+        own = [each for each in record.headers if not each[0].startswith((ERRORS, CUT, TIMESTAMP, KEYLESS))]
         try:
             place = given[ERRORS + "topic"], int(given[ERRORS + "partition"]), int(given[ERRORS + "offset"])
             timestamp = int(given.get(TIMESTAMP) or record.timestamp or 0)
@@ -49,7 +50,7 @@ class Letter:
             timestamp,
             cause,
             any(name.startswith(CUT) for name in given),
-            record.key,
+            None if KEYLESS in given else record.key,
             record.value,
             own,
         )
@@ -60,7 +61,9 @@ class Letter:
         return _particulars("", self.cause)
 
 
-def dead_letters(fetched: Fetched, refusals: Sequence[Refusal], group: str, room: int) -> Messages:
+def dead_letters(
+    fetched: Fetched, refusals: Sequence[Refusal], group: str, room: int, need_keys: bool = False
+) -> Messages:
     """A dead letter for each refusal, cut if need be to take `room` bytes at most."""
     keys, values, all_headers = [], [], []
     for source, cause in refusals:
@@ -78,7 +81,10 @@ def dead_letters(fetched: Fetched, refusals: Sequence[Refusal], group: str, room
         }
         added = [(ERRORS + name, str(value).encode(errors="replace")) for name, value in context.items()]
         added.append((TIMESTAMP, b"%d" % round(fetched.timestamps[source] * 1000)))
-        key, value, headers = _fit(record.key, record.value, record.headers, added, room)
+        if (key := record.key) is None and need_keys:
+            key = "{topic}/{partition}/{offset}".format(**context).encode()
+            added.append((KEYLESS, b"true"))
+        key, value, headers = _fit(key, record.value, record.headers, added, room)
         keys.append(key)
         values.append(value)
         all_headers.append(headers)

@@ -23,13 +23,22 @@ _ANSWER_SECONDS = 5
 
 async def why_unusable(arguments: Mapping[str, Any]) -> str | None:
     """What stands in the way of a client with those arguments, if any broker is there to tell."""
+    return next((cause for cause in await _ask_all(arguments) if isinstance(cause, str)), None)
+
+
+async def any_broker_answers(arguments: Mapping[str, Any]) -> bool:
+    """Whether a new connection works. That says nothing of the connections that a client already has."""
+    return True in await _ask_all(arguments)
+
+
+async def _ask_all(arguments: Mapping[str, Any]) -> list[str | bool]:
     options = {name: value for name, value in arguments.items() if name != "bootstrap_servers"}
     hosts = collect_hosts(arguments["bootstrap_servers"], randomize=False)
-    causes = await asyncio.gather(*(_ask(host, port, options) for host, port, _ in hosts))
-    return next(filter(None, causes), None)
+    return await asyncio.gather(*(_ask(host, port, options) for host, port, _ in hosts))
 
 
-async def _ask(host: str, port: int, options: Mapping[str, Any]) -> str | None:
+async def _ask(host: str, port: int, options: Mapping[str, Any]) -> str | bool:
+    """True if the broker answers, False if nothing does, and otherwise what is wrong."""
     protocol, mechanism = options["security_protocol"], options.get("sasl_mechanism")
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
@@ -56,5 +65,5 @@ async def _ask(host: str, port: int, options: Mapping[str, Any]) -> str | None:
         suspects += [security.SSL_CERTIFICATE_LOCATION.name] * ("SSL" in protocol)
         return f"it hung up; check {' and '.join(suspects)}"
     except (OSError, KafkaError):
-        pass
-    return None
+        return False
+    return True

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -21,6 +21,12 @@ from stream_app.settings import Settings
 _BATCH_RECORDS = 6 * PIECE_RECORDS
 _BATCH_BYTES = 2 * 1024 * 1024
 _MOST_SECONDS_AHEAD = 86_400
+
+ROLL_KEY = b'["",""]'
+"""The key of the tombstones that make Kafka compact an idle partition. `take` leaves them out.
+
+It has the shape of a user result's key, and names no subject and no user, so other consumers can parse it.
+"""
 
 
 class Span(NamedTuple):
@@ -39,26 +45,45 @@ class Fetched(Batch):
     partitions: Sequence[int]
     records: Sequence[Record]
     spans: Sequence[Span] = ()
+    size: int = 0
+    """About the number of bytes in its messages, where it has spans."""
 
     @classmethod
     def of(cls, topic: str, pieces: Iterable[tuple[int, Piece]]) -> "Fetched":
         records: list[Record] = []
         partitions: list[int] = []
-        spans = []
+        spans, size = [], 0
         for partition, piece in pieces:
             records += piece.records
             partitions += [partition] * len(piece.records)
             spans.append(Span(partition, piece.start, piece.end))
+            size += piece.size
         now = time.time() * 1000
         timestamps = [(record.timestamp or now) / 1000 for record in records]
         if timestamps and max(timestamps) > now / 1000 + _MOST_SECONDS_AHEAD:
             timestamps = _believable(timestamps, now / 1000)
         values, keys = [record.value for record in records], [record.key for record in records]
-        return cls(values, keys, timestamps, topic, partitions, records, spans)
+        return cls(values, keys, timestamps, topic, partitions, records, spans, size)
 
     def part(self, places: slice) -> "Fetched":
         columns = self.values[places], self.keys[places], self.timestamps[places]
         return Fetched(*columns, self.topic, self.partitions[places], self.records[places])
+
+    def split(self, count: int) -> tuple["Fetched", "Fetched | None"]:
+        """The first `count` messages and the rest, if there is any. Each has its share of the spans."""
+        if count >= len(self.values):
+            return self, None
+        partition, offset = self.partitions[count], self.records[count].offset
+        at = next(
+            at for at, span in enumerate(self.spans) if span.partition == partition and offset < span.end
+        )
+        before = [*self.spans[:at], self.spans[at]._replace(end=offset)]
+        after = [self.spans[at]._replace(start=offset), *self.spans[at + 1 :]]
+        size = self.size * count // len(self.values)
+        return (
+            replace(self.part(slice(count)), spans=before, size=size),
+            replace(self.part(slice(count, None)), spans=after, size=self.size - size),
+        )
 
 
 def _believable(timestamps: Sequence[float], now: float) -> list[float]:
@@ -70,7 +95,10 @@ def _believable(timestamps: Sequence[float], now: float) -> list[float]:
 
 
 async def take(
-    consumer: AIOKafkaConsumer, partitions: Collection[TopicPartition], seconds: float
+    consumer: AIOKafkaConsumer,
+    partitions: Collection[TopicPartition],
+    seconds: float,
+    every_key: bool = False,
 ) -> list[Fetched]:
     """What has arrived, waiting up to `seconds` for the first of it: a batch for each Kafka topic."""
     pieces: dict[str, list[tuple[int, Piece]]] = defaultdict(list)
@@ -82,6 +110,8 @@ async def take(
             break
         seconds = 0
         [(source, [piece])] = arrived.items()
+        if not every_key:
+            piece = piece._replace(records=[each for each in piece.records if each.key != ROLL_KEY])
         pieces[source.topic].append((source.partition, piece))
         records, size = records + len(piece.records), size + piece.size
     return [Fetched.of(topic, each) for topic, each in pieces.items()]

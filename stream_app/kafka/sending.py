@@ -17,6 +17,7 @@ from moodwire.errors import MoodwireError
 from moodwire.numerics.kernels import Longs
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.partitioning import lengths_of, partitions_for
+from stream_app.kafka.private.clients import limit_requests
 from stream_app.kafka.private.records import Headers, fill
 
 T = TypeVar("T")
@@ -91,9 +92,9 @@ class Sender:
         self._limits = limits
         self._turns = count()
         self._tracked: set[str] = set()
-        partitions_for(
-            [b"key"], lengths_of([b"key"]), 1, 0
-        )  # Loads the kernel before any message waits for it.
+        limit_requests(producer, lambda: min(BATCH_BYTES, max(limits.values(), default=BATCH_BYTES)))
+        # This loads the kernel before any message waits for it.
+        partitions_for([b"key"], lengths_of([b"key"]), 1, 0)
 
     def room(self, topic: str) -> int:
         """The largest of `Messages.sizes` that can be sent. Compression may add to what will not shrink."""

@@ -1,22 +1,27 @@
-"""Creating the Kafka topics that are missing, and learning how large a message each one takes."""
+"""Creating the Kafka topics that are missing, and reading how each one is configured."""
 
 import asyncio
-import logging
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
 
 from moodwire.errors import MoodwireError
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from stream_app.kafka.connection import connected, new_admin
+from stream_app.kafka.private.clients import Admin
 from stream_app.settings import Settings
 from stream_app.settings.kafka import CREATE_TOPICS, PARTITIONS
 
 _LIMIT = "max.message.bytes"
 _POLICY = "cleanup.policy"
+_SEGMENT_TIME = "segment.ms"
+_COMPACTION_LAG = "max.compaction.lag.ms"
+_REQUEST_LIMIT = "socket.request.max.bytes"
+_REQUEST_OVERHEAD = 1000
 _KAFKA_DEFAULT_LIMIT = 1_048_588
 # Kafka's default would not hold the largest legal message, let alone its dead letter.
 _CREATED_LIMIT = 2 * MAX_MESSAGE_BYTES
@@ -24,11 +29,9 @@ _CREATED_LIMIT = 2 * MAX_MESSAGE_BYTES
 _COMPACTED = {
     _POLICY: "compact",
     "segment.bytes": str(64 * 2**20),
-    "segment.ms": str(3600 * 1000),
-    "max.compaction.lag.ms": str(24 * 3600 * 1000),
+    _SEGMENT_TIME: str(3600 * 1000),
+    _COMPACTION_LAG: str(24 * 3600 * 1000),
 }
-
-log = logging.getLogger("moodwire")
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,49 @@ class KafkaTopic:
         return {_LIMIT: str(_CREATED_LIMIT), **policy, **dict(self.options)}
 
 
+@dataclass(frozen=True)
+class TopicConfig:
+    """A Kafka topic's settings on the brokers. `entries` is empty if we may not read them."""
+
+    entries: Mapping[str, str]
+    request_bytes: int = 2**31
+
+    @property
+    def message_bytes(self) -> int:
+        """The largest batch that it takes."""
+        return min(
+            int(self.entries.get(_LIMIT, _KAFKA_DEFAULT_LIMIT)), self.request_bytes - _REQUEST_OVERHEAD
+        )
+
+    @property
+    def may_be_compacted(self) -> bool:
+        return "compact" in self.entries.get(_POLICY, "compact")
+
+    @property
+    def segment_seconds(self) -> float:
+        """How old a compacted partition's open segment must be before an append closes it."""
+        return (
+            min(int(self.entries.get(key, _COMPACTED[key])) for key in (_SEGMENT_TIME, _COMPACTION_LAG))
+            / 1000
+        )
+
+    def fault_as_compacted(self, topic: KafkaTopic) -> str | None:
+        """What must change before this can serve as `topic`, which is compacted."""
+        wanted = topic.config
+        if self.entries.get(_POLICY, wanted[_POLICY]) not in ("compact", wanted[_POLICY]):
+            return f"Set {_POLICY}={wanted[_POLICY]} on {topic.name}, or Kafka will delete what is kept there"
+        if int(self.entries.get(_COMPACTION_LAG, 0)) > int(lag := wanted[_COMPACTION_LAG]):
+            return f"Set {_COMPACTION_LAG}={lag} on {topic.name}, or what was erased may stay there"
+        return None
+
+
 async def ensure_topics(settings: Settings, topics: Collection[KafkaTopic]) -> dict[str, int]:
     """Create what is missing, leave the rest as it is, and give each one's limit on a message, in bytes."""
+    return {name: config.message_bytes for name, config in (await prepare_topics(settings, topics)).items()}
+
+
+async def prepare_topics(settings: Settings, topics: Collection[KafkaTopic]) -> dict[str, TopicConfig]:
+    """Create what is missing, leave the rest as it is, and give each one's configuration."""
     names = {topic.name for topic in topics}
     async with connected(new_admin(settings), settings) as admin:
         existing = set(await admin.list_topics())
@@ -61,7 +105,14 @@ async def ensure_topics(settings: Settings, topics: Collection[KafkaTopic]) -> d
         async with asyncio.timeout(30):
             while not names <= set(await admin.list_topics()):
                 await asyncio.sleep(0.02)
-        return await _limits(admin, topics)
+        configs, most = await configs_of(admin, names), await _request_limit(admin)
+        return {name: replace(config, request_bytes=most) for name, config in configs.items()}
+
+
+async def configs_of(admin: Admin, names: Collection[str]) -> dict[str, TopicConfig]:
+    keys = dict.fromkeys([_LIMIT, _POLICY, _SEGMENT_TIME, _COMPACTION_LAG])
+    found = await _describe(admin, [ConfigResource(ConfigResourceType.TOPIC, name, keys) for name in names])
+    return {name: TopicConfig(found.get(name, {})) for name in names}
 
 
 async def partitions_of(settings: Settings, name: str) -> range:
@@ -98,17 +149,19 @@ def _missing(topics: Collection[KafkaTopic], why: str) -> MoodwireError:
     return MoodwireError(f"these Kafka topics are missing, or hidden by ACLs: {names}; {why}")
 
 
-async def _limits(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic]) -> dict[str, int]:
-    """Where we may not read a Kafka topic's configuration, it is taken to have Kafka's default."""
-    limits = {topic.name: _KAFKA_DEFAULT_LIMIT for topic in topics}
-    stores = {topic.name for topic in topics if topic.compacted}
-    wanted = [
-        ConfigResource(ConfigResourceType.TOPIC, name, {_LIMIT: None, _POLICY: None}) for name in limits
-    ]
-    for response in await admin.describe_configs(wanted):
-        for *_, name, entries in response.resources:
-            config = {key: value for key, value, *_ in entries}
-            limits[name] = int(config.get(_LIMIT, limits[name]))
-            if name in stores and "delete" in config.get(_POLICY, ""):
-                log.warning("Set %s=compact on %s, or Kafka will delete what is kept there", _POLICY, name)
-    return limits
+async def _request_limit(admin: Admin) -> int:
+    """The largest request that a broker takes, if we may ask. It can be less than a Kafka topic's limit."""
+    for broker in map(str, admin.broker_ids()):
+        with suppress(KafkaError):
+            wanted = ConfigResource(ConfigResourceType.BROKER, broker, {_REQUEST_LIMIT: None})
+            entries = (await _describe(admin, [wanted])).get(broker, {})
+            return int(entries.get(_REQUEST_LIMIT, TopicConfig.request_bytes))
+    return TopicConfig.request_bytes
+
+
+async def _describe(admin: Admin, resources: list[ConfigResource]) -> dict[str, dict[str, str]]:
+    return {
+        name: {key: value for key, value, *_ in entries if value is not None}
+        for response in (await admin.describe_configs(resources) if resources else ())
+        for *_, name, entries in response.resources
+    }

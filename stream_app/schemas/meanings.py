@@ -1,6 +1,6 @@
 """What each field means, in users' words. Its name, its type and its limits come from its definition."""
 
-from stream_app.kafka.dead_letters import CUT, ERRORS, TIMESTAMP
+from stream_app.kafka.dead_letters import CUT, ERRORS, KEYLESS, TIMESTAMP
 
 OF_INPUTS = {
     "id": "Names the record, for edits and deletions. By default, a hash of its content.",
@@ -80,4 +80,5 @@ HEADERS_OF_A_CUT = {
     CUT + "value": "The value was cut to fit, from this many bytes.",
     CUT + "headers": "That was not enough, and this many headers of its own were dropped.",
     CUT + "key": "Nor was that, and the key was cut from this many bytes.",
+    KEYLESS: "It had no key, and was given one because the Kafka topic of dead letters is compacted.",
 }

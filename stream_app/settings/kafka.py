@@ -47,6 +47,13 @@ SESSION_TIMEOUT_MS: Setting[int] = Setting(
     "How long a worker may be silent before its partitions go to the others.",
     "MS",
 )
+REQUEST_TIMEOUT_MS: Setting[int] = Setting(
+    "request_timeout_ms",
+    Annotated[int, Meta(ge=2000)],
+    40_000,
+    "How long a broker may take to answer. After that, the request is sent again on a new connection.",
+    "MS",
+)
 LINGER_MS: Setting[int] = Setting(
     "linger_ms",
     Annotated[int, Meta(ge=0, le=500)],

@@ -22,7 +22,7 @@ CONFIG_VARIABLE = "MOODWIRE_CONFIG"
 # Kubernetes gives every pod such variables for a Service whose name starts with "moodwire".
 _SERVICE_LINK = re.compile(r"_SERVICE_(HOST|PORT\w*)=|_PORT_\d+_(TCP|UDP)\w*=|_PORT=(tcp|udp)://")
 
-_DOTTED = ("bootstrap", "compression", "enable", "https", "sasl", "security", "session", "ssl")
+_DOTTED = ("bootstrap", "compression", "enable", "https", "request", "sasl", "security", "session", "ssl")
 
 Command = Callable[..., Any]
 

@@ -44,8 +44,15 @@ STALL_SECONDS: Setting[float] = Setting(
     "stall_seconds",
     Annotated[float, Meta(gt=0)],
     120,
-    "How long a role may get nowhere, while the brokers answer, before /healthz fails.",
+    "How long a role may make no progress, while the brokers answer, before /healthz fails.",
     "SECONDS",
+)
+MAX_CONSECUTIVE_ERRORS: Setting[int] = Setting(
+    "max_consecutive_errors",
+    Annotated[int, Meta(ge=0)],
+    100,
+    "The worker stops when so many messages in a row raise an unexpected error. 0 never stops it.",
+    "N",
 )
 LIVE_SECONDS: Setting[float] = Setting(
     "live_seconds",

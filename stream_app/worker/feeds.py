@@ -1,7 +1,6 @@
 """What stands between a source's Kafka topic and a role: its batches, translated into native messages."""
 
 import logging
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -13,7 +12,7 @@ from moodwire.ingest.definition import PRESETS, Kind, Source
 from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.joins import Join
 from moodwire.ingest.translator import Translator
-from moodwire.messages.batch import Batch, Refusal
+from moodwire.messages.batch import Batch
 from stream_app.kafka.join_backfill import JoinBackfill
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.public import NATIVE_HEADER
@@ -22,14 +21,15 @@ from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.settings.formats import JOIN_MEMORY_MB, JOIN_WINDOW
 from stream_app.settings.posts import KEEP
+from stream_app.settings.worker import MAX_CONSECUTIVE_ERRORS
+from stream_app.throttled_log import ThrottledLog
 from stream_app.worker.outbox import Outbox
+from stream_app.worker.steps import RoleThread, Step
 
 _LABELS = "role", "kafka_topic"
 SKIPPED = Counter("moodwire_skipped_messages", "A source's messages that held nothing for the role.", _LABELS)
 JOIN_BYTES = Gauge("moodwire_join_bytes", "The memory that a source's join takes.", _LABELS)
 JOIN_EVICTED = Counter("moodwire_join_evicted", "What left a join early, for want of memory.", _LABELS)
-
-_QUIET_SECONDS = 600
 
 log = logging.getLogger("moodwire")
 
@@ -47,6 +47,7 @@ class Feed:
         kind: Kind,
         handle: Callable[[Fetched, Outbox], Awaitable[None]],
         sender: Sender,
+        thread: RoleThread,
         settings: Settings,
     ) -> None:
         assert source.topic
@@ -56,14 +57,17 @@ class Feed:
         self._translate = Translator(source, kind, join, originals=bool(settings[KEEP]) and kind != "links")
         self._labels = role, source.topic
         self._skipped = SKIPPED.labels(*self._labels)
-        self._quiet_until = 0.0
-        self.lookout = (
+        self._warnings = ThrottledLog()
+        self._step = Step(
+            lambda batch: self._translate(self._with_events(batch)), thread, settings[MAX_CONSECUTIVE_ERRORS]
+        )
+        self.backfill = (
             JoinBackfill(settings, source.topic, join.window, self._overhear) if source.joins(kind) else None
         )
 
     async def __call__(self, fetched: Fetched, outbox: Outbox) -> None:
-        if self.lookout:
-            await self.lookout.catch_up(fetched, await self._sender.partition_count(self._topic))
+        if self.backfill:
+            await self.backfill.catch_up(fetched, await self._sender.partition_count(self._topic))
         for native_kind, part in _runs(fetched):
             if native_kind is None:
                 await self._translated(part, outbox)
@@ -73,25 +77,15 @@ class Feed:
             self._account_for(join)
 
     async def _translated(self, fetched: Fetched, outbox: Outbox) -> None:
-        try:
-            native = self._translate(self._with_events(fetched))
-        except (MemoryError, OSError):
-            raise
-        except Exception as error:
-            # No message may stop the worker, so the one at fault is found by halving.
-            log.debug("A translation raised", exc_info=error)
-            if middle := len(fetched.values) // 2:
-                for half in (slice(middle), slice(middle, None)):
-                    await self._translated(fetched.part(half), outbox)
-            else:
-                await outbox.about(fetched).refuse([Refusal(0, f"unexpected {type(error).__name__}")])
-            return
-        self._skipped.inc(native.skipped)
-        if native.values:
-            partitions = [fetched.partitions[origin] for origin in native.origins]
-            records = [fetched.records[origin] for origin in native.origins]
-            batch = Fetched(native.values, native.keys, native.timestamps, fetched.topic, partitions, records)
-            await self._handle(batch, outbox.about(batch))
+        async for part, native in self._step.run(fetched, outbox):
+            self._skipped.inc(native.skipped)
+            if native.values:
+                partitions = [part.partitions[origin] for origin in native.origins]
+                records = [part.records[origin] for origin in native.origins]
+                batch = Fetched(
+                    native.values, native.keys, native.timestamps, part.topic, partitions, records
+                )
+                await self._handle(batch, outbox.about(batch))
 
     def _overhear(self, fetched: Fetched) -> None:
         try:
@@ -115,9 +109,8 @@ class Feed:
     def _account_for(self, join: Join) -> None:
         JOIN_BYTES.labels(*self._labels).set(join.size)
         JOIN_EVICTED.labels(*self._labels).inc(join.evicted)
-        if join.evicted and time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + _QUIET_SECONDS
-            log.warning(
+        if join.evicted:
+            self._warnings.warning(
                 "The join of %s forgets before its window ends; raise %s", self._topic, JOIN_MEMORY_MB.name
             )
         join.evicted = 0

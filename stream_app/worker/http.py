@@ -23,7 +23,7 @@ async def serving(roles: Sequence[Role], settings: Settings) -> AsyncIterator[st
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def healthz(_: web.Request) -> web.Response:
-        return _verdict("stalled", [role.name for role in roles if role.failure or role.stalled])
+        return _verdict("stalled", [role.name for role in roles if not role.healthy])
 
     async def readyz(_: web.Request) -> web.Response:
         return _verdict("not ready", [role.name for role in roles if not role.ready])

@@ -76,6 +76,12 @@ CONSUMED = Counter(
     ["role", "kafka_topic"],
 )
 DEAD_LETTERS = Counter("moodwire_dead_letters", "Messages that were refused.", ["role", "kafka_topic"])
+EXPIRED = Counter(
+    "moodwire_expired_messages", "Messages that Kafka deleted before they were read.", ["role", "kafka_topic"]
+)
+OVERSIZE = Counter(
+    "moodwire_oversize_messages", "The worker's own messages that were too large to send.", ["kafka_topic"]
+)
 LAG = Gauge("moodwire_lag_messages", "Messages waiting in this worker's partitions.", ["role", "kafka_topic"])
 LATENCY = BatchHistogram(
     "moodwire_latency_seconds",
@@ -85,6 +91,16 @@ LATENCY = BatchHistogram(
 )
 READY = Gauge("moodwire_role_ready", "Whether the role is in its group, with its state recovered.", ["role"])
 STALLED = Gauge(
-    "moodwire_role_stalled", "Whether the role gets nowhere, though the brokers answer.", ["role"]
+    "moodwire_role_stalled", "Whether the role makes no progress, though the brokers answer.", ["role"]
 )
 BROKER_UP = Gauge("moodwire_broker_up", "Whether a broker answered when it was last asked.")
+MISCONFIGURED = Gauge(
+    "moodwire_kafka_topic_misconfigured",
+    "Whether a Kafka topic that should be compacted would lose state, or keep what was erased.",
+    ["kafka_topic"],
+)
+SETTINGS = Gauge(
+    "moodwire_role_setting",
+    "1 for each setting that can change results and is not at its default, with a hash of its value.",
+    ["role", "setting", "hash"],
+)

@@ -10,13 +10,15 @@ from contextlib import suppress
 from aiokafka.errors import KafkaError
 
 from stream_app.kafka.connection import connection_arguments, explain
-from stream_app.kafka.diagnosis import why_unusable
-from stream_app.kafka.topics import ensure_topics
+from stream_app.kafka.diagnosis import any_broker_answers, why_unusable
+from stream_app.kafka.topics import prepare_topics
 from stream_app.settings import Settings
+from stream_app.settings.comparing import setting_hashes
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 from stream_app.worker.http import serving
-from stream_app.worker.metrics import BROKER_UP
+from stream_app.worker.metrics import BROKER_UP, SETTINGS
 from stream_app.worker.role import Role
+from stream_app.worker.upkeep import TopicUpkeep
 
 _DRAIN_SECONDS = 8
 _CHECK_SECONDS = 0.5
@@ -29,6 +31,9 @@ async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Se
     """Run until SIGTERM or SIGINT. Whatever else stops a role is raised, after the others have drained."""
     connection_arguments(settings)  # A fault in these settings need not wait for the models.
     roles = [build(settings) for build in builders]
+    for role in roles:
+        for name, digest in setting_hashes(settings).items():
+            SETTINGS.labels(role.name, name, digest).set(1)
     signalled = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
@@ -49,20 +54,23 @@ async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Se
 
 
 async def _serve(roles: Sequence[Role], address: str, settings: Settings, away: asyncio.Event) -> None:
-    """Start the roles, and then keep `away` set for as long as no broker answers."""
-    limits = await ensure_topics(settings, [topic for role in roles for topic in role.topics])
-    await asyncio.gather(*(role.start(limits) for role in roles))
+    """Start the roles, and then watch the brokers and the Kafka topics."""
+    topics = [topic for role in roles for topic in role.topics]
+    configs = await prepare_topics(settings, topics)
+    await asyncio.gather(*(role.start(configs) for role in roles))
     # Models and modules live for ever, so the collector need not walk them again.
     gc.freeze()
+    names, brokers = ", ".join(role.name for role in roles), ",".join(settings[BOOTSTRAP_SERVERS])
+    log.info("Serving %s from Kafka at %s; metrics at %s/metrics", names, brokers, address)
+    upkeep = TopicUpkeep(settings, topics, roles[0].sender)
+    await asyncio.gather(_watch_brokers(roles[0], settings, away), upkeep.run())
+
+
+async def _watch_brokers(role: Role, settings: Settings, away: asyncio.Event) -> None:
+    """Keep `away` set while no broker answers, not even on a new connection."""
     brokers, arguments = ",".join(settings[BOOTSTRAP_SERVERS]), connection_arguments(settings)
-    log.info(
-        "Serving %s from Kafka at %s; metrics at %s/metrics",
-        ", ".join(r.name for r in roles),
-        brokers,
-        address,
-    )
     while True:
-        up = await _broker_answers(roles[0])
+        up = await _producer_is_answered(role) or await any_broker_answers(arguments)
         BROKER_UP.set(up)
         if up and away.is_set():
             away.clear()
@@ -74,11 +82,10 @@ async def _serve(roles: Sequence[Role], address: str, settings: Settings, away: 
         await asyncio.sleep(_PING_SECONDS)
 
 
-async def _broker_answers(role: Role) -> bool:
+async def _producer_is_answered(role: Role) -> bool:
     with suppress(TimeoutError):
-        return bool(
-            await asyncio.wait_for(role.app.kafka_producer.client.force_metadata_update(), _PING_SECONDS)
-        )
+        update = role.app.kafka_producer.client.force_metadata_update()
+        return bool(await asyncio.wait_for(update, _PING_SECONDS))
     return False
 
 

@@ -5,10 +5,12 @@ they take an entry at a time, so the roles keep their state in Kafka topics of t
 """
 
 import asyncio
+import math
 import time
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import faust
@@ -19,24 +21,22 @@ from faust.types import TP, ConsumerMessage, Message
 
 from stream_app.kafka.connection import new_consumer, new_producer
 from stream_app.kafka.offsets import OffsetTracker
-from stream_app.kafka.private.lingering import linger
-from stream_app.kafka.private.records import raise_group_error
-from stream_app.kafka.reading import Fetched, take
+from stream_app.kafka.private.fetching import linger, raise_group_error, resume_at_oldest
+from stream_app.kafka.reading import Fetched, Span, take
 from stream_app.settings import Settings
-from stream_app.settings.kafka import SESSION_TIMEOUT_MS, START_FROM
+from stream_app.settings.kafka import REQUEST_TIMEOUT_MS, SESSION_TIMEOUT_MS, START_FROM
 
 
 @dataclass(frozen=True)
 class Job:
-    """An event's value: a batch, and the offsets that finishing it makes safe to commit."""
+    """An event's value: a batch, and the tracker that learns of its offsets when it is finished."""
 
     fetched: Fetched
-    ledger: OffsetTracker[TP]
-    ranges: list[tuple[TP, int, int]]
+    offsets: OffsetTracker[TP]
 
     def finish(self) -> None:
-        for partition, start, end in self.ranges:
-            self.ledger.finish(partition, start, end)
+        for partition, start, end in self.fetched.spans:
+            self.offsets.finish(TP(self.fetched.topic, partition), start, end)
 
 
 class Untouched(faust.Schema[None, Job]):
@@ -56,12 +56,19 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.ledger: OffsetTracker[TP] = OffsetTracker()
+        self.tracker: OffsetTracker[TP] = OffsetTracker()
         self.running = False
 
     async def on_start(self) -> None:
         await super().on_start()
+        resume_at_oldest(self._ensure_consumer(), self._moved)
         linger(self._ensure_consumer(), self.app.linger_ms)
+
+    def _moved(self, partition: TopicPartition, old: int, new: int) -> None:
+        source = TP(*partition)
+        self.tracker.finish(source, *self.tracker.fetch(source, new, new))
+        if new > old:
+            self.app.expired.append((source.topic, new - old))
 
     async def on_thread_started(self) -> None:
         await super().on_thread_started()
@@ -81,7 +88,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             session_timeout_ms=settings[SESSION_TIMEOUT_MS],
             heartbeat_interval_ms=min(1000, settings[SESSION_TIMEOUT_MS] // 3),
-            rebalance_timeout_ms=30_000,
+            # The broker holds a request to join for this long.
+            rebalance_timeout_ms=settings[REQUEST_TIMEOUT_MS] * 3 // 4,
         )
 
     async def _fetch_records(  # type: ignore[override]
@@ -91,47 +99,51 @@ class _Thread(driver.AIOKafkaConsumerThread):
             return {}
         active = [TopicPartition(*each) for each in active_partitions.copy()]  # The other thread changes it.
         events = {}
-        for fetched in await take(consumer, active, timeout):
-            ranges = []
-            for partition, start, end in fetched.spans:
-                source = TP(fetched.topic, partition)
-                ranges.append((source, *self.ledger.fetch(source, start, end)))
-            events[ranges[0][0]] = [Job(fetched, self.ledger, ranges)]
+        for fetched in await take(consumer, active, timeout, every_key=True):
+            spans = [
+                Span(partition, *self.tracker.fetch(TP(fetched.topic, partition), start, end))
+                for partition, start, end in fetched.spans
+            ]
+            events[TP(fetched.topic, spans[0].partition)] = [Job(replace(fetched, spans=spans), self.tracker)]
         return events
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        self.tracker.closing = True
         await super().on_partitions_revoked(revoked)
-        self.ledger.void = True
+        self.tracker.revoked = True
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         # No sooner: Faust may ask for a rewind in mid-rebalance, when positions are past what it has dropped.
-        self.ledger = OffsetTracker()
+        self.tracker = OffsetTracker()
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def rewind(self) -> None:
         """Go back to the first unfinished batch of each partition, since Faust drops those that it held."""
-        consumer, ledger = self._ensure_consumer(), self.ledger
+        consumer, tracker = self._ensure_consumer(), self.tracker
         for source in self.assignment():
             partition = TopicPartition(*source)
-            whole = source.topic in self.app.read_whole and source not in ledger.safe()
-            if whole and await consumer.committed(partition) is None and not ledger.void:
-                await consumer.seek_to_beginning(partition)
-            if not ledger.void:
+            whole = source.topic in self.app.read_whole and source not in tracker.safe()
+            if whole and await consumer.committed(partition) is None and not tracker.revoked:
+                consumer.seek(partition, 0)  # If that has expired, the fetch reports how much has.
+            if not tracker.revoked:
                 # A new group commits where it starts, so `latest` loses nothing across its first restart.
-                ledger.open(source, await consumer.position(partition))
-        for source, offset in ledger.safe().items():
-            if not ledger.void and source in self.assignment():
+                tracker.open(source, await consumer.position(partition))
+        for source, offset in tracker.safe().items():
+            if not tracker.revoked and source in self.assignment():
                 consumer.seek(TopicPartition(*source), offset)
 
-    async def lag(self) -> dict[TP, int]:
+    async def lag(self) -> tuple[Counter[str], float]:
         consumer = self._ensure_consumer()
         # Nothing else looks for this while the consumer has no partitions, which is when it happens.
         raise_group_error(consumer)
-        safe = self.ledger.safe()
-        ends = {
-            each: consumer.last_stable_offset(TopicPartition(*each)) for each in self.assignment() & {*safe}
-        }
-        return {source: max(0, end - safe[source]) for source, end in ends.items() if end is not None}
+        lags: Counter[str] = Counter()
+        safe, oldest = self.tracker.safe(), time.time()
+        for source in self.assignment():
+            partition = TopicPartition(*source)
+            oldest = min(oldest, (consumer.last_poll_timestamp(partition) or 0) / 1000)
+            if source in safe and (end := consumer.last_stable_offset(partition)) is not None:
+                lags[source.topic] += max(0, end - safe[source])
+        return lags, time.monotonic() - (time.time() - oldest)
 
 
 class BatchConsumer(driver.Consumer):
@@ -144,13 +156,20 @@ class BatchConsumer(driver.Consumer):
         self.unfinished: set[asyncio.Future[None]] = set()
         self.polled_at = time.monotonic()
 
-    async def lag(self) -> dict[TP, int]:
-        """The offsets that each partition has yet to finish. Raises an error that has stopped the group."""
+    def start_no_more_batches(self) -> None:
+        self._thread.tracker.closing = True
+
+    async def lag(self) -> tuple[Counter[str], float]:
+        """The offsets that each Kafka topic has yet to finish, and when the brokers last said so for all.
+
+        The time is by the monotonic clock. This raises any error that has stopped the group.
+        """
         if not self._thread.running:
-            return {}
+            return Counter(), -math.inf
         # Not through Faust's queue of calls to the thread, which a commit to an absent broker holds up.
         asked = asyncio.run_coroutine_threadsafe(self._thread.lag(), self._thread.thread_loop)
-        return await asyncio.wrap_future(asked)
+        lags, fetched_at = await asyncio.wrap_future(asked)
+        return lags, min(fetched_at, self.polled_at)
 
     def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         self.polled_at = time.monotonic()
@@ -184,20 +203,21 @@ class BatchConsumer(driver.Consumer):
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
     def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
-        # Faust drops a message whose offset is below the last that it read. The ledger judges that.
+        # Faust drops a message whose offset is below the last that it read. The tracker judges that.
         self._read_offset.pop(tp, None)
-        fields: Any = (tp.topic, tp.partition, record.ranges[0][1], 0, 0, None, None, record, None, 0, 0, tp)
+        start = record.fetched.spans[0].start
+        fields: Any = (tp.topic, tp.partition, start, 0, 0, None, None, record, None, 0, 0, tp)
         return ConsumerMessage(*fields, generation_id=self.app.consumer_generation_id)  # type: ignore[misc]
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
-        return self._thread.ledger.to_commit()
+        return self._thread.tracker.to_commit()
 
     async def _commit_offsets(self, offsets: Mapping[TP, int], start_new_transaction: bool = True) -> bool:
-        ledger = self._thread.ledger
-        safe = ledger.to_commit()
+        tracker = self._thread.tracker
+        safe = tracker.to_commit()
         offsets = {source: at for source, at in offsets.items() if safe.get(source, -1) >= at}
         if done := await super()._commit_offsets(offsets, start_new_transaction):
-            ledger.confirm(offsets)
+            tracker.confirm(offsets)
         return done
 
 
@@ -224,6 +244,8 @@ class BatchApp(faust.App):
         self.listeners: list[Callable[[set[TP]], None]] = []
         self.read_whole: set[str] = set()
         """Kafka topics that a new group reads from their start, whatever `start_from` says."""
+        self.expired: deque[tuple[str, int]] = deque()
+        """Kafka topics, each with a number of its messages that Kafka deleted before they were read."""
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
@@ -237,6 +259,10 @@ class BatchApp(faust.App):
             # In batches. Messages that wait in the broker instead come as one larger, cheaper batch.
             stream_buffer_maxsize=1,
         )
+
+    async def on_stop(self) -> None:
+        self.consumer.start_no_more_batches()
+        await super().on_stop()
 
     async def on_first_start(self) -> None:
         """Faust would make folders for tables on disk. A worker needs no disk."""

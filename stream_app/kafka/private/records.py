@@ -3,36 +3,25 @@
 Its compiled record reader and builder are cheap, so these functions use them directly.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import count
-from operator import attrgetter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from stream_app.kafka.private.odd_headers import RereadableRecords
-
-Headers = Sequence[tuple[str, bytes | None]]
+from stream_app.kafka.private.batches import CHUNK_BYTES, FetchedBatches, chunks_of
+from stream_app.kafka.private.batches import Headers as Headers
+from stream_app.kafka.private.batches import Record as Record
 
 PIECE_RECORDS = 1000
-_PIECE_BYTES = 1024 * 1024
-
-
-class Record(Protocol):
-    offset: int
-    timestamp: int | None
-    key: bytes | None
-    value: bytes | None
-    headers: Headers
 
 
 class Piece(NamedTuple):
     """What a partition holds from offset `start` up to `end`. Compaction and transactions leave gaps.
 
-    `size` is about the bytes in its values.
+    `size` is about the number of bytes in its records.
     """
 
     start: int
@@ -59,17 +48,17 @@ class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
         held: list[Record] = []
         size = 0
         end = self.next_fetch_offset
-        while self._records.has_next():
-            batch = self._records.next_batch()
-            records = self._committed_records(batch)
-            if records and records[0].offset < end:
-                records = [record for record in records if record.offset >= end]
-            held += records
-            size += sum(map(len, filter(None, map(attrgetter("value"), records))))
+        for batch, raw in self._records.with_bytes():
+            for records, length in chunks_of(batch, raw) if self._is_committed(batch) else ():
+                if records and records[0].offset < end:
+                    records = [record for record in records if record.offset >= end]
+                if records:
+                    held += records
+                    size, end = size + length, records[-1].offset + 1
+                if len(held) >= PIECE_RECORDS or size >= CHUNK_BYTES:
+                    yield from self._hand_over(held, size, end)
+                    held, size = [], 0
             end = max(end, batch.next_offset)
-            if len(held) >= PIECE_RECORDS or size >= _PIECE_BYTES:
-                yield from self._hand_over(held, size, end)
-                held, size = [], 0
         if end > self.next_fetch_offset:
             yield from self._hand_over(held, size, end)
 
@@ -81,7 +70,8 @@ class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
             self.next_fetch_offset = records[last].offset if last < len(records) else end
             yield Piece(start, self.next_fetch_offset, records[first:last], size // parts)
 
-    def _committed_records(self, batch: Any) -> list[Record]:
+    def _is_committed(self, batch: Any) -> bool:
+        """Whether a batch holds messages, and not an aborted transaction's."""
         if not batch.validate_crc():
             raise CorruptRecordException(f"a batch in {self._tp.topic} fails its checksum")
         if batch.is_transactional:
@@ -89,16 +79,13 @@ class _PartitionPieces(fetcher.PartitionRecords):  # type: ignore[misc]
             if batch.is_control_batch and self._contains_abort_marker(batch):
                 self._aborted_producers.discard(batch.producer_id)
             if batch.producer_id in self._aborted_producers:
-                return []
-        try:
-            return [] if batch.is_control_batch else list(batch)
-        except UnicodeDecodeError:
-            return list(self._records.reread(batch.base_offset))
+                return False
+        return not batch.is_control_batch
 
 
 # The fetcher has no hook for this. Consumers that do not ask for pieces behave as before.
 fetcher.PartitionRecords = _PartitionPieces
-fetcher.MemoryRecords = RereadableRecords
+fetcher.MemoryRecords = FetchedBatches
 
 
 def fill(
@@ -114,8 +101,3 @@ def fill(
         raise OverflowError("the messages do not fit in one batch")
     batch._relative_offset = len(appended)
     batch.close()
-
-
-def raise_group_error(consumer: AIOKafkaConsumer) -> None:
-    """Raise the error, if any, that has stopped a consumer from taking part in its group."""
-    consumer._coordinator.check_errors()

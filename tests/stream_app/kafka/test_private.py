@@ -5,10 +5,12 @@ import inspect
 import pytest
 from aiokafka.consumer import fetcher
 
-from stream_app.kafka.private import admin, faust_app, records
+from stream_app.kafka.private import clients, faust_app, records
 
 OVERRIDES = {
-    admin.Admin: "_send_request",
+    clients.Admin: "_send_request",
+    clients._Coordinator: "_send_req",
+    clients._Connection: "send close _handle_frame",
     records._PartitionPieces: "_unpack_records",
     faust_app._Thread: "_create_worker_consumer _fetch_records on_partitions_revoked on_thread_started "
     "on_start on_thread_stop on_partitions_assigned",
@@ -16,7 +18,7 @@ OVERRIDES = {
     "on_buffer_full verify_all_partitions_active _new_consumer_thread _to_message "
     "_filter_committable_offsets _commit_offsets",
     faust_app._Producer: "_new_producer",
-    faust_app.BatchApp: "on_first_start _new_transport",
+    faust_app.BatchApp: "on_stop on_first_start _new_transport",
 }
 
 

@@ -1,10 +1,11 @@
 import asyncio
+import random
 
 import pytest
 from aiokafka.producer import message_accumulator, producer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
-from stream_app.kafka.reading import read_to_end, reader, take
+from stream_app.kafka.reading import ROLL_KEY, read_to_end, reader, take
 
 
 def read_all(kafka, ending):
@@ -54,3 +55,35 @@ def test_reading_can_start_inside_a_batch_and_its_spans_leave_no_gap(kafka):
     spans = [span for each in batches for span in each.spans]
     assert len(spans) > 1
     assert [span.start for span in spans] == [123, *(span.end for span in spans[:-1])]
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_a_large_compressed_batch_is_read_as_aiokafka_reads_it_and_splits_at_any_message(kafka, codec):
+    draw = random.Random(codec)
+    sizes = [draw.choice([0, 1, 60, 60, 60, 5000]) for _ in range(3000)]
+    sizes[1500] = 2_500_000
+    values = [bytes([draw.randrange(256)]) * size if size else None for size in sizes]
+    keys = [None if size and draw.random() < 0.5 else b"%d" % size for size in sizes]
+    kafka.create("any", partitions=2)
+    options = {"compression_type": codec, "max_batch_size": 2**23, "linger_ms": 1000}
+    kafka.produce("any", values, keys, headers=[("name", b"value")], **options)
+
+    def fields(partition, record):
+        return partition, record.offset, record.timestamp, record.key, record.value, list(record.headers)
+
+    rows, ends = [], {0: 0, 1: 0}
+    for rest in read_all(kafka, "any"):
+        while rest:
+            part, rest = rest.split(draw.randrange(1, 400))
+            rows += map(fields, part.partitions, part.records)
+            assert sum(span.end - span.start for span in part.spans) == len(part.records)
+            for partition, start, end in part.spans:
+                assert start == ends[partition]
+                ends[partition] = end
+    assert sorted(rows) == sorted(fields(each.partition, each) for each in kafka.read("any"))
+
+
+def test_the_tombstones_that_keep_compaction_going_are_not_shown(kafka):
+    kafka.create("user-sentiment", partitions=1, compacted=True)
+    kafka.produce("user-sentiment", [None, None], [ROLL_KEY, b'["acme","ada"]'])
+    assert [key for each in read_all(kafka, "user-sentiment") for key in each.keys] == [b'["acme","ada"]']

@@ -2,22 +2,13 @@
 
 import asyncio
 import signal
-import sys
 import time
-from pathlib import Path
+from collections import Counter
 
-import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
-
-SCRIPT = Path(__file__).with_name("echo_worker.py")
-
-
-@pytest.fixture
-def start(kafka):
-    return lambda role="echoing", **options: kafka.worker(command=(sys.executable, SCRIPT, role), **options)
 
 
 def numbered(count, first=0):
@@ -177,3 +168,25 @@ def test_a_worker_that_may_not_create_kafka_topics_names_those_of_all_its_roles(
     assert worker.process.wait(120) == 1
     for ending in ("posts", "links", "qa", "labels", "user-evidence", "user-sentiment", "training-buffer"):
         assert kafka.name(ending) in worker.log
+
+
+def test_a_background_task_that_hangs_fails_healthz_before_the_role_is_ready(kafka, start):
+    worker = start("stuck_in_recovery", ready=False, stall_seconds=2)
+    kafka.wait(lambda: "its table" in worker.log)
+    assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (503, 503)
+
+
+def test_a_slow_pipeline_holds_up_no_other_role_and_no_shutdown(kafka, start):
+    """The backlog is a minute's work, and one fetch is twelve seconds'."""
+    backlog = [b"slow %d" % number for number in range(30_000)]
+    kafka.produce("posts", backlog, linger_ms=100, max_batch_size=2**18)
+    worker = start("echoing", "second")
+    kafka.read("post-sentiment", 1)
+    kafka.produce("qa", [b"quick"])
+    kafka.read("qa-sentiment", 1)
+    worker.process.terminate()
+    assert worker.process.wait(30) == 0
+    assert "Leaving" not in worker.log
+    results = kafka.read("post-sentiment")
+    assert len(results) == kafka.committed("posts") < len(backlog)
+    assert max(Counter(record.timestamp for record in results).values()) <= 200
