@@ -96,7 +96,7 @@ def _decompressing(codec: int, compressed: memoryview) -> io.BufferedReader:
         # Snappy cannot shrink anything to less than a 22nd.
         stream = io.BytesIO(snappy_decode(bytes(compressed)))
     elif codec == _LZ4:
-        import lz4.frame  # type: ignore[import-untyped]
+        import lz4.frame
 
         stream = lz4.frame.LZ4FrameFile(stream)
     else:

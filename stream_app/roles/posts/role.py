@@ -31,6 +31,7 @@ def build(settings: Settings) -> Role:
     # The kernels are loaded, or compiled, now: before there is a group or a probe to keep waiting.
     pipeline(Batch([b'{"text": "Warming up, and loving it :)", "subjects": ["any"]}'], [None], [0.0]))
     role = Role("posts", settings[POSTS_GROUP], settings)
+    role.advice_when_behind = "add workers, or set posts_model=fast"
     follow_store(role, "posts", pipeline, MODEL)
     followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *give_evidence(role)]
     followers += post_followers(role)
