@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from moodwire.messages.posts import PostScore
     from moodwire.posts.model import PostModel
     from moodwire.qa.model import QAModel
+    from moodwire.trends.model import Trends
     from moodwire.users.model import UserGraph
 
-__all__ = ["MoodwireError", "PostModel", "QAModel", "UserGraph", "score", "use_cores"]
+__all__ = ["MoodwireError", "PostModel", "QAModel", "Trends", "UserGraph", "score", "use_cores"]
 
 # The models are imported on first use, since numba takes longer to load than `moodwire --help` should.
-_HOMES = {"PostModel": "posts", "QAModel": "qa", "UserGraph": "users"}
+_HOMES = {"PostModel": "posts", "QAModel": "qa", "Trends": "trends", "UserGraph": "users"}
 
 
 def __getattr__(name: str) -> Any:

@@ -45,6 +45,7 @@ class LazyGroup(click.Group):
         "score": "Score the posts in files.",
         "users": "Work out each user's sentiment from posts, links and labels.",
         "qa": "Label the Q&A pairs in files.",
+        "trends": "Count each subject's posts over time, or find the alerts in them.",
         "topics": "List a model's topics.",
         "train": "Train a model from labels.",
         "evaluate": "Measure a model against labels.",

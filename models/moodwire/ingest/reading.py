@@ -177,6 +177,22 @@ class Stamper:
         self._clock = start + len(values) * TICK
         return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
 
+    def records(self, given: Iterable[Mapping[str, Any]]) -> Batch:
+        """A library caller's dictionaries, as messages."""
+        try:
+            return self(list(map(_encode_given, listed(given, "records", "frame.to_dict('records')"))))
+        except (TypeError, UnicodeError, RecursionError) as error:
+            raise BadRecordError(f"a record is not plain data: {error}") from None
+
+
+_encode_given = msgspec.json.Encoder(enc_hook=builtin).encode
+
+
+def raise_first(kind: str, refusals: Sequence[Refusal]) -> None:
+    """A library call takes all of its records or none."""
+    if refusals:
+        raise BadRecordError(f"{kind} {refusals[0].source}: {refusals[0].cause}")
+
 
 def cause_of(error: Exception) -> str:
     """Why a message could not be read, in users' words."""

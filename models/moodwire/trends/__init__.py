@@ -1,0 +1,1 @@
+"""Each subject's windows of time, and alerts on what is unusual in them."""
