@@ -34,6 +34,7 @@ def run_commands(folder: Path) -> None:
         (folder / kind).write_text("\n".join(map(json.dumps, each)))
     for command in (
         "score posts",
+        "score posts --output results.csv",
         "qa qa",
         "users --posts posts --links links",
         "users --posts posts --links links --users-estimator samplerank",

@@ -20,6 +20,7 @@ from moodwire.messages.qa import Pair
 from moodwire.messages.users import UserLabel
 from stream_app.cli.options import Command, refuse_flags
 from stream_app.files.inputs import FileOptions
+from stream_app.files.rewriting import label_key
 from stream_app.files.types import FileType
 from stream_app.settings import load_settings
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
@@ -32,7 +33,7 @@ output_option = click.option(
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Write here, not to stdout. A .csv or .tsv file gets a table, and any other JSON Lines.",
+    help="Write here, not to stdout. A .csv, .tsv or .parquet file gets a table, and any other JSON Lines.",
 )
 
 
@@ -68,7 +69,10 @@ def reading_options(*records: type[Record]) -> Callable[[Command], Command]:
         **{f"{name}_column": _column(name) for name in fields},
         "field": {"metavar": "FIELD=PATH", "multiple": True, "help": "The same, for any field."},
         "time_format": {"metavar": "FORMAT", "help": "The times' format, if not ISO 8601: '%d/%m/%Y %H:%M'."},
+        "sheet": {"metavar": "NAME", "help": "A workbook's sheet, if not the first that has the columns."},
     }
+    if "sentiment" in fields:
+        options["label_map"] = _LABEL_MAP
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -123,8 +127,31 @@ def _file_options(flags: dict[str, Any], config: Path | None) -> FileOptions:
     columns = dict(map(_field, flags["field"]))
     columns |= {name.removesuffix("_column"): flags[name] for name in flags if name.endswith("_column")}
     type = None if format in PRESETS else format
-    return FileOptions(source, columns, type, _encoding(flags.get("encoding")), flags.get("time_format"))
+    return FileOptions(
+        source,
+        columns,
+        type,
+        _encoding(flags.get("encoding")),
+        flags.get("time_format"),
+        flags.get("label_map", {}),
+        flags.get("sheet"),
+    )
 
+
+def _label_map(context: click.Context, option: click.Parameter, given: str | None) -> dict[str, str]:
+    pairs = [pair.rpartition("=") for pair in given.split(",")] if given else []
+    if not all(label.strip() and name.strip(" ?") for label, _, name in pairs):
+        raise UsageError("--label-map takes each value with its name, as in 1=negative,5=positive")
+    return {label_key(label): name.strip().lower() for label, _, name in pairs}
+
+
+_LABEL_MAP: dict[str, Any] = {
+    "metavar": "VALUE=NAME,...",
+    "callback": _label_map,
+    "help": "What the labels mean, as in 1=negative,3=neutral,5=positive.",
+}
+label_map_option = click.option("--label-map", **_LABEL_MAP)
+"""Passes a dictionary. Look a label up in it by `label_key(label)`."""
 
 _FORMAT = {
     "type": click.Choice([*get_args(FileType), *PRESETS], case_sensitive=False),
@@ -135,8 +162,8 @@ _FORMAT = {
 
 
 def _column(name: str) -> dict[str, Any]:
-    words = f"The column, or the dotted path in JSON, that holds the {name}."
-    more = " Likewise --question-column, --answer-column and so on." if name == _SHOWN_COLUMNS[-1] else ""
+    words = f"The column that holds the {name}: its name, its number, or a dotted path in JSON."
+    more = " Every other field has such an option too." if name == _SHOWN_COLUMNS[-1] else ""
     return {"metavar": "NAME", "help": words + more, "hidden": name not in _SHOWN_COLUMNS}
 
 

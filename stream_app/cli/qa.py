@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Label the Q&A pairs in FILEs, or on standard input, and print a line of JSON for each.
 
-    A FILE is JSON Lines, a JSON array, CSV, TSV or plain text, and may be gzipped.
+    A FILE is JSON Lines, a JSON array, CSV, TSV or plain text, gzipped or not; or Parquet or xlsx.
     """
     run_pipeline(
         "qa", lambda: qa_pipeline(settings, model), files, reading, output, keeps=bool(settings[KEEP])

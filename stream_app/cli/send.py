@@ -34,6 +34,8 @@ def command(kind: Kind, files: tuple[str, ...], reading: FileOptions, settings: 
     """
     refuse_flags(f"is a setting of the worker: start that with {KEEP.flag} or {KEEP.variable}", KEEP.flag)
     refuse_other_fields(reading, *((Post, Link) if kind == "posts" else (RECORD_TYPES[kind],)))
+    if kind != "labels":
+        refuse_flags(f"is for labels, and not for {kind}", "--label-map")
     # asyncio's own handler would wait for the next line of standard input before it heeded Ctrl-C.
     signal.signal(signal.SIGINT, partial(signal.default_int_handler))
     with progress_bars(wanted=bool(files)) as progress:

@@ -12,9 +12,7 @@ from moodwire.posts.suggesting import suggest
 from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.files.output import opened_output
-from stream_app.files.result_table import CsvWriter, Page
-from stream_app.printable import printable_json
+from stream_app.files.output import InputRows, opened_output
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import POSTS_MODEL
@@ -48,13 +46,14 @@ def command(
     scores = chosen.score(text for _, text in picked)
     rows = [{"id": entry.id, "user": entry.user, "text": text} for entry, text in picked]
     guesses = [{"status": each.status, "polarity": each.polarity, "emotion": each.emotion} for each in scores]
-    with opened_output(output, files) as sink:
-        if isinstance(sink, CsvWriter):
-            blank = {"sentiment": None, "emotions": None}
-            sink.add(Page.of([row | blank for row in rows], guesses, sink.delimiter))
+    with opened_output(output, files) as writer:
+        if writer.shows_inputs:
+            cells = [[entry.id, entry.user or "", text, "", ""] for entry, text in picked]
+            labels = InputRows(["id", "user", "text", "sentiment", "emotions"], cells)
+            writer.add(writer.page(list(map(msgspec.json.encode, guesses)), labels))
         else:
             lines = (row | {"guess": guess} for row, guess in zip(rows, guesses, strict=True))
-            sink.write(printable_json(msgspec.json.Encoder().encode_lines(lines)))
+            writer.add(writer.page(list(map(msgspec.json.encode, lines))))
     if len(picked) < count:
         say(
             f"Only {len(picked):,} of the {len(posts):,} posts are distinct, not empty, and new to the model."

@@ -1,1 +1,1 @@
-"""Files as people save them, read as a stream of JSON messages; and results written as a table."""
+"""Reading files as a stream of JSON messages, and writing results to files."""

@@ -1,9 +1,8 @@
 """A table's cells, which are all text, as the values of a message's fields."""
 
 import re
-from collections.abc import Callable
-from datetime import datetime
-from functools import partial
+from collections.abc import Callable, Sequence
+from datetime import date, time
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ _MISSING = frozenset(["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "Na
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"])
 _is_rounded = re.compile(r"\d([.,]\d+)?[eE]\+\d+").fullmatch
 _is_serial_date = re.compile(r"[2-7]\d{4}([.,]\d+)?").fullmatch
+_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 _split_names = re.compile(r"[,;|]").split
 
 
@@ -27,8 +27,30 @@ def converter(kind: Kind, field: str, time_format: str | None) -> Convert | None
         # An empty post is still a post, but a label is told by which of its texts it has.
         return _text if kind == "labels" or field == "question" else None
     if field in ("time", "updated"):
-        return partial(_formatted_time, time_format) if time_format else _time
+        return _word if time_format else _time
     return _CONVERTERS.get(field, _word)
+
+
+def needs_no_converting(cells: Sequence[str], convert: Convert) -> bool:
+    """Whether a whole column of ids or names can be taken as it is, which saves a call for each cell."""
+    if convert not in (_id, _word) or not _MISSING.isdisjoint(cells):
+        return False
+    joined = "".join(cells)
+    return joined.isprintable() and not (" " in joined or "+" in joined or ".0" in joined)
+
+
+def as_text(value: Any) -> str:
+    """A value from a workbook or a Parquet file, as a cell of CSV would hold it."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, float) and value.is_integer():
+        # A float that is this large has lost digits, and its exponent gets it refused as an id.
+        return str(int(value)) if abs(value) <= 2**53 else f"{value:.15e}"
+    return _encode(value).decode() if isinstance(value, list | dict | bool) else str(value)
 
 
 def _text(cell: str) -> str | None:
@@ -50,19 +72,12 @@ def _id(cell: str) -> str | None:
 
 
 def _time(cell: str) -> str | None:
-    time = _id(cell)
-    if time and time[4:5] != "-" and _is_serial_date(time):
+    given = _id(cell)
+    if given and given[4:5] != "-" and _is_serial_date(given):
         raise BadRecordError(
             "this is a spreadsheet's count of days; format the column as yyyy-mm-dd hh:mm:ss"
         )
-    return time
-
-
-def _formatted_time(time_format: str, cell: str) -> str | None:
-    try:
-        return (time := _word(cell)) and datetime.strptime(time, time_format).isoformat()
-    except ValueError:
-        raise BadRecordError("it does not fit --time-format") from None
+    return given
 
 
 def _truth(cell: str) -> bool | None:
@@ -107,11 +122,12 @@ def _votes(cell: str) -> Any:
 
 _CONVERTERS: dict[str, Convert] = {
     **dict.fromkeys(["id", "user", "source", "target", "reply_to", "parent"], _id),
-    **dict.fromkeys(["sentences", "keywords"], _json),
+    **dict.fromkeys(["sentences", "keywords", "targets"], _json),
     "deleted": _truth,
     "format": _markup,
     "subjects": _names,
     "mentions": _names,
     "sentiment": _votes,
     "emotions": _names,
+    "categories": _names,
 }

@@ -1,6 +1,5 @@
-"""The file commands' input: files as batches, with bad records reported by file and line."""
+"""The input of the file commands: files as batches of native messages."""
 
-import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,46 +10,38 @@ from typing import TypeVar
 import msgspec
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.definition import KINDS, LINKING_FIELDS, Kind, Source
+from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, Kind, Source
 from moodwire.ingest.mapping import field_names
 from moodwire.ingest.reading import Entry, Reader, Stamper
 from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.fields import Record
 from moodwire.progress import Progress, silent
-from stream_app.files.chunk import WRONG_ENCODING, Chunk, UnreadableFileError
 from stream_app.files.columns import Layout
-from stream_app.files.opening import blocks_of, opened
+from stream_app.files.opening import Chunk, UnreadableFileError, opened
+from stream_app.files.problems import ProblemReport
 from stream_app.files.processes import in_order
+from stream_app.files.rewriting import rewritten
 from stream_app.files.types import FileType, chunks_of
-from stream_app.terminal import say
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 
 _KINDS: dict[str, Kind] = {"Post": "posts", "Link": "links", "Pair": "qa"}
 _UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError)
-# What may mend a file, by the start of a cause. Each is said once.
-_HINTS = {
-    "not JSON in": "A file that is not JSON needs --format csv or --format text.",
-    "text is missing": "Name the text's field with --text-column, or the source with --format.",
-    "answer is missing": "Name the answer's field with --answer-column, or the source with --format.",
-    "type is missing": "Name the types' column with --type-column, or give all one: --type-column =follow.",
-    "a time is neither": "A table's times may need --time-format '%d/%m/%Y'. --time-column '' ignores them.",
-    "format: not one": "format is text, html or markdown. --format-column '' ignores another.",
-    "a post's label needs": "Name the labels' columns with --sentiment-column and --emotions-column.",
-}
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    """`columns` are the fields that flags name, for whichever kind of record has them."""
+    """How to read files. `columns` has the fields that flags name, for whichever kind of record has them."""
 
     source: Source = field(default_factory=Source)
     columns: dict[str, str] = field(default_factory=dict)
     type: FileType | None = None
     encoding: str | None = None
     time_format: str | None = None
+    label_map: dict[str, str] = field(default_factory=dict)
+    sheet: str | None = None
 
     def source_for(self, kind: Kind) -> Source:
         """The source of files of that kind, with the flags' fields over its own."""
@@ -76,9 +67,9 @@ class FileBatch(Batch):
 class Inputs:
     """Files of any type that we read, plain or gzipped. No file, or `-`, is standard input.
 
-    A record's timestamp is the time of reading, a tick later for each line, so the later line wins.
+    A record's timestamp is the time of reading, a microsecond later for each line, so the later line wins.
     With `mixed`, the command reads several kinds of file, and a column that a flag names may be in only some.
-    With `again`, it reads these files once for each kind that they give.
+    With `again`, it reads these files once for each kind of record that they give.
     """
 
     def __init__(
@@ -95,10 +86,9 @@ class Inputs:
         """`refused` counts records, and files that could not be read."""
         self._progress, self._mixed = progress, mixed
         self._again = again and bool(self.options.beside_posts)
-        self._said: set[str] = set()
+        self._problems = ProblemReport(options.label_map, once=self._again)
         self._stamp = Stamper()
         self._settle: Callable[[], None] = lambda: None
-        self._hints = dict(_HINTS)
         for file in self.files:
             if file != "-" and (Path(file).is_dir() or not Path(file).exists()):
                 raise UsageError(f"{file}: no such file")
@@ -132,18 +122,19 @@ class Inputs:
             if translate := translator(bool(chunk.header)):
                 batch = translated = translate(batch)
                 origins, self.skipped = translated.origins, self.skipped + translated.skipped
-            self.records += len(batch.values)
-            yield FileBatch(batch.values, batch.keys, batch.timestamps, name, chunk, origins)
+            values, label_map = batch.values, self.options.label_map if kind == "labels" else {}
+            if label_map or self.options.time_format:
+                values = [rewritten(value, self.options.time_format, label_map) for value in values]
+            self.records += len(values)
+            yield FileBatch(values, batch.keys, batch.timestamps, name, chunk, origins)
+        self._settle()
+        self._problems.advise()
 
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:
         """Report bad records, and remember that there were some."""
-        for source, cause in refusals:
-            shown = for_files(cause)
-            self._report(f"{batch.file}:{batch.chunk.lines[batch.origins[source]]}: {shown}")
-            # Where other records are fine, the fault is in this one and not in how the file is read.
-            if len(refusals) == len(batch.values) or cause.startswith("a time"):
-                for start in [start for start in self._hints if shown.startswith(start)]:
-                    say(self._hints.pop(start))
+        lines, origins = batch.chunk.lines, batch.origins
+        bad = [(lines[origins[source]], cause, batch.values[source]) for source, cause in refusals]
+        self.refused += self._problems.report_records(batch.file, bad, len(batch.values))
 
     def entries(
         self, record_type: type[R], see: Callable[[FileBatch, Entry[R]], object] = lambda batch, entry: None
@@ -193,46 +184,28 @@ class Inputs:
         if self.refused:
             raise MoodwireError(f"{self.refused:,} of the records or files could not be used")
 
-    def _report(self, problem: str) -> None:
-        if problem not in self._said:
-            self.refused += 1
-            say(problem)
-        if self._again:
-            self._said.add(problem)
-
     def _chunks(self, kind: Kind, again: bool, quietly: bool = False) -> Iterator[tuple[str, Chunk, Batch]]:
-        options = self.options
         for file in self.files:
             name = "<stdin>" if file == "-" else file
-            layout = Layout(
-                kind,
-                options.source_for(kind).fields[kind],
-                options.time_format,
-                partial(_note, name),
-                self._mixed,
-            )
             try:
-                with opened(file, again) as raw:
-                    for chunk in chunks_of(self._blocks(file, raw), name, options.type, layout):
-                        yield name, chunk, self._stamp(chunk.values)
+                for chunk in self._chunks_of(file, name, kind, again):
+                    yield name, chunk, self._stamp(chunk.values)
             except (UnreadableFileError, *_UNREADABLE) as error:
                 if not quietly:
                     self._settle()
-                    self._report(
-                        f"{name}: {'cannot be read to its end: ' * isinstance(error, _UNREADABLE)}{error}"
-                    )
+                    start = "cannot be read to its end: " if isinstance(error, _UNREADABLE) else ""
+                    self.refused += self._problems.report(f"{name}: {start}{error}")
 
-    def _blocks(self, file: str, raw: io.BufferedReader) -> Iterator[bytes]:
+    def _chunks_of(self, file: str, name: str, kind: Kind, again: bool) -> Iterator[Chunk]:
+        options, note = self.options, partial(self._problems.note, name)
+        source = options.source_for(kind)
+        layout = Layout(kind, source.fields[kind], options.time_format, note, self._mixed)
+        has_preset = kind in PRESETS[source.format].kinds
         size = Path(file).stat().st_size if file != "-" and Path(file).is_file() else 0
-        for block in blocks_of(raw, self.options.encoding):
-            yield block
-            self._progress(file, raw.tell() if size else 0, size)
-
-
-def _note(file: str, remark: str) -> None:
-    say(f"{file}: {remark}")
-
-
-def for_files(cause: str) -> str:
-    # msgspec words this in either way, by its version.
-    return WRONG_ENCODING if "Invalid UTF-8" in cause or "codec can't decode" in cause else cause
+        with opened(file, again) as raw:
+            chunks = chunks_of(raw, name, layout, options.type, options.encoding, options.sheet, has_preset)
+            for chunk in chunks:
+                if has_preset and chunk.header:
+                    note(f"this is not JSON, so it is read without the preset {source.format}")
+                yield chunk
+                self._progress(file, raw.tell() if size else 0, size)

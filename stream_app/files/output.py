@@ -1,52 +1,107 @@
-"""Where a command's results go: stdout, a file of JSON Lines, or a table."""
+"""Where a command's results go: stdout, or a file of JSON Lines, CSV or Parquet."""
 
 import gzip
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, Protocol
 
 import msgspec
 
 from moodwire.errors import UsageError
-from stream_app.files.result_table import CsvWriter, Page
 from stream_app.printable import printable_json
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+MAX_JSON_COLUMNS = 1000
+"""JSON may bring ever new fields, and each would widen every row of a table."""
+
+_DELIMITERS = {".csv": b",", ".tsv": b"\t"}
+_PAGE_ROWS = 2048
+
+
+class InputRows(NamedTuple):
+    """The input's cells beside each result. `typed` has the columns that the input stores with a type."""
+
+    header: Sequence[str]
+    cells: Sequence[Sequence[str]]
+    typed: Mapping[str, Sequence[Any]] = {}
+
+
+class ResultWriter(Protocol):
+    """Pages are made from results in JSON, in any process, and then added in order."""
+
+    shows_inputs: bool
+
+    def page(self, results: Sequence[bytes], inputs: InputRows | None = None) -> Any: ...
+    def add(self, page: Any) -> None: ...
+    def close(self) -> None: ...
+
+
+class JsonLinesWriter:
+    shows_inputs = False
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def page(self, results: Sequence[bytes], inputs: InputRows | None = None) -> bytes:
+        return printable_json(b"\n".join([*results, b""]))
+
+    def add(self, page: bytes) -> None:
+        self._file.write(page)
+        self._file.flush()
+
+    def close(self) -> None:
+        pass
+
+
+def result_name(name: str, inputs: Sequence[str]) -> str | None:
+    """The name of a result's column in a table, or None for an id or a user that the input shows already."""
+    if name not in map(str.lower, inputs):
+        return name
+    return None if name in ("id", "user") else result_name(f"moodwire_{name}", inputs)
 
 
 def write_results(results: Iterable[object], path: Path | None, inputs: Sequence[str] = ()) -> None:
     """Write structs or dictionaries to `path`, or to stdout if it is None. No input file is overwritten."""
-    remaining, encode = iter(results), msgspec.json.Encoder().encode_lines
-    with opened_output(path, inputs) as output:
-        while lines := encode(islice(remaining, 4096)):
-            if isinstance(output, CsvWriter):
-                output.add(Page.of([], msgspec.json.Decoder().decode_lines(lines), output.delimiter))
-            else:
-                output.write(printable_json(lines))
+    lines = map(msgspec.json.Encoder().encode, results)
+    with opened_output(path, inputs) as writer:
+        while page := list(islice(lines, _PAGE_ROWS)):
+            writer.add(writer.page(page))
 
 
 @contextmanager
-def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[IO[bytes] | CsvWriter]:
+def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[ResultWriter]:
+    """A writer for the type of file that the name asks for."""
     if path is None or str(path) == "-":
-        yield sys.stdout.buffer
+        yield JsonLinesWriter(sys.stdout.buffer)
         return
     name = path.name.lower()
     suffix, zipped = Path(name.removesuffix(".gz")).suffix, name.endswith(".gz")
-    if suffix in (".xlsx", ".xls", ".ods", ".parquet"):
+    if suffix in (".xlsx", ".xls", ".ods"):
         raise UsageError(f"--output: {suffix} is not written; a spreadsheet opens .csv")
+    if suffix == ".parquet" and zipped:
+        raise UsageError("--output: Parquet is compressed already; leave out .gz")
     if path.exists() and any(file != "-" and path.samefile(file) for file in inputs):
         raise UsageError(f"--output: {path} is also an input, which would be lost")
     stream: Any
     with _replacing(path) as file, gzip.GzipFile(path.name, "wb", 4, file) if zipped else file as stream:
-        if suffix in _DELIMITERS:
-            yield (sheet := CsvWriter(stream, _DELIMITERS[suffix]))
-            sheet.close()
-        else:
-            yield stream
+        yield (writer := _writer(suffix, stream))
+        writer.close()
+
+
+def _writer(suffix: str, file: IO[bytes]) -> ResultWriter:
+    # These two are imported only when they are needed, since numba and pyarrow are slow to load.
+    if suffix in _DELIMITERS:
+        from stream_app.files.csv_output import CsvWriter
+
+        return CsvWriter(file, _DELIMITERS[suffix])
+    if suffix == ".parquet":
+        from stream_app.files.parquet import ParquetWriter
+
+        return ParquetWriter(file)
+    return JsonLinesWriter(file)
 
 
 @contextmanager

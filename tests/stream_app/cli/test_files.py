@@ -159,3 +159,17 @@ def test_suggestions_in_a_table_are_labels_once_they_are_filled_in(cli, tmp_path
 def test_a_flag_that_would_do_nothing_is_refused(command, named, kafka):
     done = kafka.cli(*command.split())
     assert (done.returncode, named in done.stderr) == (2, True)
+
+
+def test_a_wrong_kind_of_file_gets_one_error_and_the_other_files_are_read(cli, tmp_path):
+    files = {
+        "links.jsonl": b'{"source": "a", "target": "b", "type": "like"}\n' * 10_000,
+        "page.html": b"<p>one</p>\nand two\n" * 100,
+        "photo.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 100,
+        "posts.txt": b"good\n",
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    done = cli("score", *files, cwd=tmp_path)
+    assert [done.stderr.count(name) for name in files] == [1, 1, 1, 0]
+    assert (done.returncode, len(done.stdout.splitlines()), "10,201 of the" in done.stderr) == (1, 1, True)
