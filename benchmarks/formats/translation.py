@@ -14,7 +14,7 @@ import orjson
 from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.formats.shapes import SHAPES, Said
 from benchmarks.tweets import distinct_texts
-from moodwire.ingest.definition import Kind, Source
+from moodwire.ingest.definition import InputKind, Source
 from moodwire.ingest.reading import Reader
 from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch
@@ -64,10 +64,10 @@ def run() -> Iterator[Figure]:
     for name, (write, *_) in SHAPES.items():
         source = msgspec.convert({"format": name}, Source)
         yield from _translated(f"{name}, posts", source, {"posts": posts_role}, write, posts)
-        both: dict[Kind, Step] = {"posts": posts_role, "links": users_role}
+        both: dict[InputKind, Step] = {"posts": posts_role, "links": users_role}
         yield from _translated(f"{name}, posts and links", source, both, write, posts)
         if source.gives("qa"):
-            qa_role: dict[Kind, Step] = {"qa": lambda batch: len(label(batch).values)}
+            qa_role: dict[InputKind, Step] = {"qa": lambda batch: len(label(batch).values)}
             yield from _translated(f"{name}, Q&A", source, qa_role, write, posts[: _POSTS // 5])
     bare = [
         {"id": str(said.id), "user": str(said.user), "time": said.time, "text": said.text} for said in posts
@@ -93,7 +93,11 @@ def _review(said: Said) -> dict[str, Any]:
 
 
 def _translated(
-    what: str, source: Source, steps: Mapping[Kind, Step], write: Callable[[Said], Any], posts: Sequence[Said]
+    what: str,
+    source: Source,
+    steps: Mapping[InputKind, Step],
+    write: Callable[[Said], Any],
+    posts: Sequence[Said],
 ) -> Iterator[Figure]:
     """Each step stands for a role, which reads all of the source's messages for its own kind of record."""
     values = [orjson.dumps(write(said)) for said in posts]

@@ -8,7 +8,7 @@ from benchmarks.pages import table
 from benchmarks.papers.claims import claims
 from benchmarks.qa.quality import TARGETS, items, levels_of
 from benchmarks.qa.rivals import RIVALS, Items, Rival
-from moodwire.messages.qa import LEANINGS
+from moodwire.messages.qa import QA_SENTIMENTS
 from moodwire.numerics.measures import Classification, classification
 from moodwire.qa.evaluation import Levels
 from moodwire.qa.model import QAModel
@@ -103,6 +103,7 @@ def _scored(rival: Rival, train: Items, test: Items) -> Classification:
     """A rival's regularisation is chosen on a quarter of the training part."""
     rest, held = train.take(train.chains % 4 > 0), train.take(train.chains % 4 == 0)
     strength = max(
-        _STRENGTHS, key=lambda each: classification(LEANINGS, held.labels, rival(rest, held, each)).macro_f1
+        _STRENGTHS,
+        key=lambda each: classification(QA_SENTIMENTS, held.labels, rival(rest, held, each)).macro_f1,
     )
-    return classification(LEANINGS, test.labels, rival(train, test, strength))
+    return classification(QA_SENTIMENTS, test.labels, rival(train, test, strength))

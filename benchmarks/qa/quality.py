@@ -10,7 +10,7 @@ import orjson
 
 from benchmarks.figures import DATA, Figure, dataset
 from benchmarks.qa.rivals import Items
-from moodwire.messages.qa import LEANINGS, QALabel, QAResult
+from moodwire.messages.qa import QA_SENTIMENTS, QALabel, QAResult
 from moodwire.numerics.measures import Classification, classification
 from moodwire.qa.chain import ANY
 from moodwire.qa.evaluation import Levels, QAEvaluation
@@ -92,12 +92,12 @@ def _figures(
 def _by_overlap(model: QAModel, labels: list[dict[str, Any]]) -> float:
     def said(result: QAResult, start: int, end: int) -> int:
         overlaps = [min(end, sentence.end) - max(start, sentence.start) for sentence in result.sentences]
-        return LEANINGS.index(result.sentences[np.argmax(overlaps)].sentiment) if overlaps else -1
+        return QA_SENTIMENTS.index(result.sentences[np.argmax(overlaps)].sentiment) if overlaps else -1
 
     pairs = [
-        (LEANINGS.index(span["sentiment"]), said(result, span["start"], span["end"]))
+        (QA_SENTIMENTS.index(span["sentiment"]), said(result, span["start"], span["end"]))
         for label, result in zip(labels, model.score(labels), strict=True)
         for span in label["sentences"]
         if span.get("sentiment")
     ]
-    return classification(LEANINGS, *zip(*pairs, strict=True)).macro_f1
+    return classification(QA_SENTIMENTS, *zip(*pairs, strict=True)).macro_f1

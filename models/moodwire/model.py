@@ -13,7 +13,7 @@ import numpy as np
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.reading import Entry, checked_options
-from moodwire.messages.fields import Record
+from moodwire.messages.fields import InputRecord
 from moodwire.numerics.kernels import Bools, Doubles, Hashes, Longs
 from moodwire.numerics.measures import ratio
 from moodwire.progress import Progress, silent
@@ -73,7 +73,7 @@ class Model(ABC, Generic[L]):
 
     kind: ClassVar[str]
     newest_format: ClassVar[int]
-    label_type: ClassVar[type[Record]]
+    label_type: ClassVar[type[InputRecord]]
     options_type: ClassVar[type[Any]]
     learns_topics: ClassVar[bool] = False
     """Whether it learns biterm topics, and so has a use for texts without labels."""

@@ -4,11 +4,11 @@ import asyncio
 import math
 import time
 
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.kept import FieldCopier
 from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Refusal, Translation
-from moodwire.messages.fields import Record
+from moodwire.messages.fields import InputRecord
 from moodwire.messages.labels import Label
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
@@ -22,18 +22,22 @@ from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings
 from stream_app.settings.posts import KEEP
 
-RECORD_TYPES: dict[Kind, type[Record]] = {"posts": Post, "links": Link, "qa": Pair, "labels": Label}
+RECORD_TYPES: dict[InputKind, type[InputRecord]] = {"posts": Post, "links": Link, "qa": Pair, "labels": Label}
 
 _ANSWER_SECONDS = 60
 
 
 async def send(
-    kind: Kind, inputs: Inputs, settings: Settings, per_second: float = math.inf, of: Kind | None = None
+    kind: InputKind,
+    inputs: Inputs,
+    settings: Settings,
+    per_second: float = math.inf,
+    of: InputKind | None = None,
 ) -> int:
     """Send each usable record as a native message, keyed by its id, and count those that Kafka took."""
     topic = input_topic(settings, kind)
     record_type = RECORD_TYPES[kind]
-    read: Reader[Record] = Reader(record_type)
+    read: Reader[InputRecord] = Reader(record_type)
     keep = FieldCopier([name for name in settings[KEEP] if name not in record_type.__struct_fields__])
     # A worker with the same settings would otherwise translate them once more.
     translated = inputs.options.source_for(of or kind).translates(kind)

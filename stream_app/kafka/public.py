@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from moodwire.errors import UsageError
-from moodwire.ingest.definition import KINDS, Kind, Source
+from moodwire.ingest.definition import KINDS, InputKind, Source
 from stream_app.kafka.topics import KafkaTopic
 from stream_app.settings import Settings, kafka
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
@@ -32,14 +32,14 @@ UPDATED_HEADER = "moodwire.updated"
 class InputTopic(KafkaTopic):
     """A role that consumes this is given the records of its kind from every source."""
 
-    kind: Kind = "posts"
+    kind: InputKind = "posts"
 
 
 def input_topic(settings: Settings, kind: str) -> InputTopic:
     return InputTopic(settings[INPUTS[kind]], kind=KINDS[list(INPUTS).index(kind)])
 
 
-def sources_of(settings: Settings, kind: Kind) -> list[Source]:
+def sources_of(settings: Settings, kind: InputKind) -> list[Source]:
     """Whatever gives that kind of record, each with its Kafka topic. A named source may take an input's."""
     named = [
         replace(source, topic=source.topic or f"{settings[kafka.PREFIX]}.{name}")

@@ -8,10 +8,10 @@ stamped a millisecond after it.
 from collections.abc import Hashable, Iterable
 
 from moodwire.ingest.reading import Entry
-from moodwire.messages.fields import Record
+from moodwire.messages.fields import InputRecord
 
 
-def stamps(entries: Iterable[Entry[Record]], start: int) -> list[int]:
+def stamps(entries: Iterable[Entry[InputRecord]], start: int) -> list[int]:
     """A timestamp for each entry: `start` at the least, and after that of each that it may replace."""
     taken: dict[Hashable, int] = {}
     newest = start

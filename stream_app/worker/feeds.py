@@ -8,7 +8,7 @@ from itertools import groupby
 import msgspec
 from prometheus_client import Counter, Gauge
 
-from moodwire.ingest.definition import PRESETS, Kind, Source
+from moodwire.ingest.definition import PRESETS, InputKind, Source
 from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.joins import Join
 from moodwire.ingest.translator import Translator
@@ -44,7 +44,7 @@ class Feed:
         self,
         role: str,
         source: Source,
-        kind: Kind,
+        kind: InputKind,
         handle: Callable[[Fetched, Outbox], Awaitable[None]],
         sender: Sender,
         thread: RoleThread,

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-Kind = Literal["posts", "links", "qa", "labels"]
+InputKind = Literal["posts", "links", "qa", "labels"]
 Format = Literal["native", "bluesky", "mastodon", "x", "reddit", "stackexchange", "discourse"]
-Fields = dict[Kind, dict[str, str]]
+Fields = dict[InputKind, dict[str, str]]
 """For each kind of record, where its fields are."""
 
-KINDS: tuple[Kind, ...] = ("posts", "links", "qa", "labels")
+KINDS: tuple[InputKind, ...] = ("posts", "links", "qa", "labels")
 
 LINKING_FIELDS = ("reply_to", "parent", "mentions")
 """The fields of a mapped post from which links are made."""
@@ -19,8 +19,8 @@ LINKING_FIELDS = ("reply_to", "parent", "mentions")
 class Preset(NamedTuple):
     """The kinds of record that a preset gives, and those of them that need a join."""
 
-    kinds: tuple[Kind, ...]
-    joined: tuple[Kind, ...] = ()
+    kinds: tuple[InputKind, ...]
+    joined: tuple[InputKind, ...] = ()
     event_header: str | None = None
     """A header that names the event, where the value does not. It is read as the field `event`."""
 
@@ -44,21 +44,24 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id_prefix: Annotated[str, Meta(max_length=100)] = ""
     fields: Fields = {}
 
-    def gives(self, kind: Kind) -> bool:
+    def gives(self, kind: InputKind) -> bool:
         """With neither a preset nor a mapping, it holds native posts."""
         if kind == "links" and self._post_has(*LINKING_FIELDS):
             return True
         return kind in ({*PRESETS[self.format].kinds, *self.fields} or {"posts"})
 
-    def joins(self, kind: Kind) -> bool:
+    def joins(self, kind: InputKind) -> bool:
         if kind == "links" and self._post_has("parent"):
             return True
         return kind in PRESETS[self.format].joined or (kind == "qa" and "parent" in self.fields.get(kind, ()))
 
-    def translates(self, kind: Kind) -> bool:
+    def translates(self, kind: InputKind) -> bool:
         """Whether its records of that kind are anything but native."""
         shaped = kind in PRESETS[self.format].kinds or bool(self.fields.get(kind))
         return shaped or bool(self.id_prefix) or (kind == "links" and self._post_has(*LINKING_FIELDS))
 
     def _post_has(self, *names: str) -> bool:
         return any(self.fields.get("posts", {}).get(name) for name in names)
+
+
+Kind = InputKind  # The old name, until its last importers have moved.

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.messages.batch import Refused
-from moodwire.messages.labels import Label
+from moodwire.messages.labels import LABEL_FIELDS
 
 LINKS_OF_A_POST = 8
 """A deletion does not say whom its post named, so it takes back this many links, by their numbers."""
@@ -53,7 +53,7 @@ class Answered(Event, gc=False):
     parent: Any = None
 
 
-_LABEL_FIELDS = [(name, Any, None) for name in Label.__struct_fields__ if name not in Event.__struct_fields__]
+_LABEL_FIELDS = [(name, Any, None) for name in LABEL_FIELDS if name not in Event.__struct_fields__]
 Labelled: Any = msgspec.defstruct("Labelled", _LABEL_FIELDS, bases=(Event,), gc=False)
 """A label of any kind."""
 
@@ -64,7 +64,7 @@ class Parent(Event, gc=False):
     question: str | None = None
 
 
-EVENTS: dict[Kind, type[Event]] = {"posts": Written, "links": Linked, "qa": Answered, "labels": Labelled}
+EVENTS: dict[InputKind, type[Event]] = {"posts": Written, "links": Linked, "qa": Answered, "labels": Labelled}
 
 Item = bytes | msgspec.Raw
 Found = Sequence[Event | Refused | msgspec.Raw]
@@ -99,14 +99,14 @@ def links_of(post: Written, ties: Iterable[Tie] = (), edited: bool = False) -> l
     return events
 
 
-def deletion(kind: Kind, id: Any, time: Any = None) -> list[Event]:
+def deletion(kind: InputKind, id: Any, time: Any = None) -> list[Event]:
     """What takes back a post: its deletion, its answer's, or those of its links."""
     if kind == "links":
         return links_of(Written(id, time=time, deleted=True))
     return [EVENTS[kind](id, time=time, deleted=True)]
 
 
-def erasure(kind: Kind, user: Any, time: Any = None) -> list[Event]:
+def erasure(kind: InputKind, user: Any, time: Any = None) -> list[Event]:
     """A closed account."""
     return [Linked(user=user, time=time, deleted=True)] if kind == "links" else []
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from moodwire.errors import BadRecordError, UsageError
-from moodwire.ingest.definition import LINKING_FIELDS, Kind
+from moodwire.ingest.definition import LINKING_FIELDS, InputKind
 from moodwire.ingest.events import (
     EVENTS,
     Answered,
@@ -24,13 +24,13 @@ _REQUIRED = {"posts": ("text",), "links": ("source", "target"), "qa": ("answer",
 _FALSE = (None, False, "", "0", "false", "False", "FALSE", "no")
 
 
-def field_names(kind: Kind) -> tuple[str, ...]:
+def field_names(kind: InputKind) -> tuple[str, ...]:
     """What a mapping of that kind may name."""
     own = tuple(name for name in EVENTS[kind].__struct_fields__ if (kind, name) != ("links", "parent"))
     return (*own, *(LINKING_FIELDS if kind == "posts" else ()), "when")
 
 
-def check_names(kind: Kind, fields: Mapping[str, str]) -> None:
+def check_names(kind: InputKind, fields: Mapping[str, str]) -> None:
     for name in fields.keys() - field_names(kind):
         raise UsageError(f"fields.{kind}: {name!r} is none of {', '.join(field_names(kind))}")
 
@@ -59,7 +59,7 @@ class FieldMapping:
     [('Hi', 'html')]
     """
 
-    def __init__(self, kind: Kind, fields: Mapping[str, str]) -> None:
+    def __init__(self, kind: InputKind, fields: Mapping[str, str]) -> None:
         check_names(kind, fields)
         self._kind, self._event, self._fields = kind, EVENTS[kind], fields
         places = dict(fields)

@@ -1,5 +1,6 @@
-"""From a batch of raw messages to checked records, with their ids and times settled."""
+"""From a batch of raw messages to checked records, each with an id, a time and a version."""
 
+import copy
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,14 +16,18 @@ from moodwire.messages.batch import Batch, Refusal, Refused, Results
 from moodwire.messages.fields import (
     MAX_MESSAGE_BYTES,
     MAX_NAME_LENGTH,
-    Record,
+    InputRecord,
     hashed_id,
     id_text,
     unix_seconds,
     user_name,
 )
+from moodwire.messages.labels import Label
+from moodwire.messages.posts import TextRecord
+from moodwire.messages.qa import Pair, QALabel
+from moodwire.text.markup import plain_text
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=InputRecord)
 T = TypeVar("T")
 
 TOO_LARGE = f"the message is past the limit of 1 MiB ({MAX_MESSAGE_BYTES:,} bytes)"
@@ -74,7 +79,7 @@ class Reader(Generic[R]):
         for source, (value, timestamp) in enumerate(zip(values, batch.timestamps, strict=True)):
             try:
                 if value and len(value) <= MAX_MESSAGE_BYTES:
-                    entries.append(settle(decode(value), source, timestamp))
+                    entries.append(entry_of(decode(value), source, timestamp))
                     continue
             except (ValueError, RecursionError):
                 pass
@@ -94,11 +99,13 @@ class Reader(Generic[R]):
             raise BadRecordError(value.cause)
         if len(value) > MAX_MESSAGE_BYTES:
             raise BadRecordError(TOO_LARGE)
-        return settle(self._decode(value), source, timestamp)
+        return entry_of(self._decode(value), source, timestamp)
 
 
-def settle(record: R, source: int, timestamp: float) -> Entry[R]:
+def entry_of(record: R, source: int, timestamp: float) -> Entry[R]:
     """Give a record its id and times. `timestamp` stands in for a time that is missing or far ahead."""
+    if getattr(record, "format", None):
+        _read_markup(record)
     id, user = record.id, record.user
     if type(id) is not str or not id:
         id = hashed_id(record.identity()) if id is None or id == "" else id_text(id)
@@ -116,13 +123,31 @@ def settle(record: R, source: int, timestamp: float) -> Entry[R]:
     return Entry(source, id, user or None, created, version, False, record, tiebreak_of(_encode(record)))
 
 
+def plain_pair(pair: Pair) -> tuple[str, str]:
+    """A pair's question and answer without their markup."""
+    return plain_text(pair.question or "", pair.format), plain_text(pair.answer or "", pair.format)
+
+
+def _read_markup(record: InputRecord) -> None:
+    """Make a post's text plain, or check that a Q&A label's spans fit its plain answer."""
+    if isinstance(record, Label):
+        record = record.specific()
+    if isinstance(record, TextRecord) and record.text is not None:
+        # A missing id is the hash of the text as it was given.
+        if record.id in (None, ""):
+            record.id = hashed_id(record.identity())
+        record.text, record.format = plain_text(record.text, record.format), None
+    elif isinstance(record, QALabel) and not record.deleted:
+        record.check_spans(plain_pair(record)[1])
+
+
 def from_python(record_type: type[R], given: Iterable[R | Mapping[str, Any]]) -> list[Entry[R]]:
     """Read a library caller's records or dictionaries. Where they have no times, the later one wins."""
+    records = list(listed(given, "records", "frame.to_dict('records')"))
     entries = []
-    now = time.time()
-    for source, record in enumerate(listed(given, "records", "frame.to_dict('records')")):
+    for source, timestamp in enumerate(Stamper().timestamps(len(records))):
         try:
-            entries.append(settle(_converted(record, record_type), source, now + source * TICK))
+            entries.append(entry_of(_converted(records[source], record_type), source, timestamp))
         except ValueError as error:
             raise BadRecordError(f"record {source}: {cause_of(error)}") from None
     return entries
@@ -152,7 +177,8 @@ def builtin(value: Any) -> Any:
 
 def _converted(given: object, kind: type[T]) -> T:
     try:
-        return msgspec.convert(given, kind)
+        # Reading changes a record, and the caller's own must stay as it is.
+        return copy.copy(given) if isinstance(given, kind) else msgspec.convert(given, kind)
     except msgspec.ValidationError:
         if not isinstance(given, Mapping):
             raise
@@ -173,25 +199,12 @@ class Stamper:
         self._clock = 0.0
 
     def __call__(self, values: Sequence[bytes | None]) -> Batch:
+        return Batch(values, [None] * len(values), self.timestamps(len(values)))
+
+    def timestamps(self, count: int) -> list[float]:
         start = max(self._clock, time.time())
-        self._clock = start + len(values) * TICK
-        return Batch(values, [None] * len(values), [start + place * TICK for place in range(len(values))])
-
-    def records(self, given: Iterable[Mapping[str, Any]]) -> Batch:
-        """A library caller's dictionaries, as messages."""
-        try:
-            return self(list(map(_encode_given, listed(given, "records", "frame.to_dict('records')"))))
-        except (TypeError, UnicodeError, RecursionError) as error:
-            raise BadRecordError(f"a record is not plain data: {error}") from None
-
-
-_encode_given = msgspec.json.Encoder(enc_hook=builtin).encode
-
-
-def raise_first(kind: str, refusals: Sequence[Refusal]) -> None:
-    """A library call takes all of its records or none."""
-    if refusals:
-        raise BadRecordError(f"{kind} {refusals[0].source}: {refusals[0].cause}")
+        self._clock = start + count * TICK
+        return [start + place * TICK for place in range(count)]
 
 
 def cause_of(error: Exception) -> str:
@@ -217,3 +230,6 @@ def tombstone_id(key: bytes | None) -> str:
     if len(id := key_text(key)) > MAX_NAME_LENGTH:
         raise BadRecordError(f"key: past the limit of {MAX_NAME_LENGTH:,} characters")
     return id
+
+
+settle = entry_of  # The old name, until its last importers have moved.

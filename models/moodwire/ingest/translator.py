@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError, UsageError
-from moodwire.ingest.definition import LINKING_FIELDS, PRESETS, Kind, Source
+from moodwire.ingest.definition import LINKING_FIELDS, PRESETS, InputKind, Source
 from moodwire.ingest.events import (
     EVENTS,
     Answered,
@@ -61,7 +61,9 @@ class Translator:
     [b'{"id":"shop:7","text":"Superb"}']
     """
 
-    def __init__(self, source: Source, kind: Kind, join: Join | None = None, originals: bool = False) -> None:
+    def __init__(
+        self, source: Source, kind: InputKind, join: Join | None = None, originals: bool = False
+    ) -> None:
         self.join = (join or Join()) if source.joins(kind) else None
         self._kind, self._prefix, self._originals = kind, source.id_prefix, originals
         self._read = _reader(source, kind)
@@ -217,7 +219,7 @@ def _items_or_refusal(item: Item | None, error: Exception) -> Found:
     return [Refused(cause_of(error))] if items is None else items
 
 
-def _reader(source: Source, kind: Kind) -> Callable[[Item], Found]:
+def _reader(source: Source, kind: InputKind) -> Callable[[Item], Found]:
     post_fields = source.fields.get("posts", {})
     if kind in PRESETS[source.format].kinds:
         if kind != "posts" and source.fields.get(kind):

@@ -23,7 +23,7 @@ Markup = Literal["text", "html", "markdown"]
 _encode = msgspec.json.Encoder(enc_hook=str).encode  # A library caller's text may be a subclass of str.
 
 
-class Record(msgspec.Struct, kw_only=True, gc=False):
+class InputRecord(msgspec.Struct, kw_only=True, gc=False):
     """An input as it was given. A subclass adds its fields, and checks them in `__post_init__`."""
 
     id: Id | None = None
@@ -87,3 +87,6 @@ def _is_number(text: str) -> bool:
 
 
 _YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC).timestamp()
+
+
+Record = InputRecord  # The old name, until its last importers have moved.

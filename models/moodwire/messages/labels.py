@@ -1,20 +1,22 @@
 """Labels: what readers said of a post, and the one input that carries all three kinds of label."""
 
 from itertools import repeat
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Id, Name, Record
-from moodwire.messages.posts import SENTIMENTS, Writing
+from moodwire.messages.fields import Id, InputRecord, Name
+from moodwire.messages.posts import SENTIMENTS, TextRecord
+from moodwire.messages.qa import QALabel
+from moodwire.messages.users import UserLabel
 
 Votes = Name | list[Name] | dict[Name, Annotated[float, Meta(ge=0, le=1e15)]]
 """A name, a list of names, or names with readers' votes."""
 
 
-class PostLabel(Writing, kw_only=True, gc=False):
+class PostLabel(TextRecord, kw_only=True, gc=False):
     """A post's text with its sentiment, its emotions or both. Different annotators' labels add up."""
 
     sentiment: Votes | None = None
@@ -44,30 +46,27 @@ def tally(votes: Votes | None) -> dict[str, float]:
     return counted
 
 
-class Label(Record, kw_only=True, gc=False):
-    """A label of any kind: for Q&A if it has an answer, for a post if it has text, and else for a user."""
+_LABEL_TYPES = PostLabel, QALabel, UserLabel
+LABEL_FIELDS = tuple(dict.fromkeys(name for each in _LABEL_TYPES for name in each.__struct_fields__))
+"""The fields of all three kinds of label."""
 
-    text: Any = None
-    question: Any = None
-    answer: Any = None
-    format: Any = None
-    subject: Any = None
-    sentiment: Any = None
-    emotions: Any = None
-    sentences: Any = None
-    keywords: Any = None
-    annotator: Any = None
+if TYPE_CHECKING:
+    _LabelFields = InputRecord
+else:
+    _unchecked = [(name, Any, None) for name in LABEL_FIELDS if name not in InputRecord.__struct_fields__]
+    _LabelFields = msgspec.defstruct("_LabelFields", _unchecked, bases=(InputRecord,), kw_only=True, gc=False)
+
+
+class Label(_LabelFields, kw_only=True, gc=False):
+    """A label of any kind: for Q&A if it has an answer, for a post if it has text, and else for a user."""
 
     def __post_init__(self) -> None:
         self.specific()
 
-    def specific(self) -> Record:
+    def specific(self) -> InputRecord:
         """The label as its own kind."""
-        from moodwire.messages.qa import QALabel
-        from moodwire.messages.users import UserLabel
-
-        kind = QALabel if self.answer is not None else PostLabel if self.text is not None else UserLabel
         given = {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+        kind = QALabel if "answer" in given else PostLabel if "text" in given else UserLabel
         return msgspec.convert(given, kind)
 
     def identity(self) -> tuple[object, ...]:

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Id, Name, Record, id_text, user_name
+from moodwire.messages.fields import Id, InputRecord, Name, id_text, user_name
 
 LinkType = Literal["follow", "repost", "like", "reply", "mention"]
 
@@ -14,7 +14,7 @@ _SPELLINGS: dict[str, LinkType] = {name: name for name in LINK_TYPES} | {
 }
 
 
-class Link(Record, kw_only=True, gc=False):
+class Link(InputRecord, kw_only=True, gc=False):
     """`source` follows, reposts, likes, replies to or mentions `target`.
 
     A deletion names the link's id or, if it had none, its source, target and type. A deletion that names

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Markup, Name, Record, Text, hashed_id
+from moodwire.messages.fields import InputRecord, Markup, Name, Text
 
 Sentiment = Literal["negative", "neutral", "positive"]
 Status = Literal["ok", "empty", "unreadable"]
@@ -15,28 +15,21 @@ SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
 STATUSES: tuple[Status, ...] = ("ok", "empty", "unreadable")
 
 
-class Writing(Record, kw_only=True, gc=False):
-    """What a post and its label share. Once read, `text` is plain, and `format` is None."""
+class TextRecord(InputRecord, kw_only=True, gc=False):
+    """The fields that a post and its label share. Reading a record turns its markup into plain text."""
 
     text: Text | None = None
     format: Markup | None = None
 
     def __post_init__(self) -> None:
-        if self.text is None:
-            if not self.deleted or self.id in (None, ""):
-                raise BadRecordError("a deletion needs an id" if self.deleted else "text is missing")
-        elif self.format:
-            from moodwire.text.markup import plain_text
-
-            if self.id in (None, ""):
-                self.id = hashed_id(self.identity())
-            self.text, self.format = plain_text(self.text, self.format), None
+        if self.text is None and (not self.deleted or self.id in (None, "")):
+            raise BadRecordError("a deletion needs an id" if self.deleted else "text is missing")
 
     def identity(self) -> tuple[object, ...]:
         return self.user, self.time, self.text
 
 
-class Post(Writing, kw_only=True, gc=False):
+class Post(TextRecord, kw_only=True, gc=False):
     """Something that a user wrote. Only `text` is required."""
 
     subjects: tuple[Name, ...] | None = None

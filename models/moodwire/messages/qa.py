@@ -8,24 +8,23 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from moodwire.errors import BadRecordError
-from moodwire.messages.fields import Markup, Name, Record, Text
+from moodwire.messages.fields import InputRecord, Markup, Name, Text
 from moodwire.messages.posts import Status
-from moodwire.text.markup import plain_text
 
-Leaning = Literal["neutral", "negative", "positive", "mixed"]
+QASentiment = Literal["neutral", "negative", "positive", "mixed"]
 KeywordKind = Literal["topic", "opinion"]
 
-LEANINGS: tuple[Leaning, ...] = ("neutral", "negative", "positive", "mixed")
-"""In this order, the number of a whole is the bitwise or of its parts' numbers."""
+QA_SENTIMENTS: tuple[QASentiment, ...] = ("neutral", "negative", "positive", "mixed")
+"""With this order, the index of a whole answer's sentiment is the bitwise or of its sentences' indexes."""
 
-# A label may come in any letter case, and is a Leaning once it has been read.
+# A label may come in any letter case, and is a QASentiment once it has been read.
 if TYPE_CHECKING:
-    GivenLeaning = Leaning
+    GivenSentiment = QASentiment
 else:
-    GivenLeaning = Name
+    GivenSentiment = Name
 
 
-class Pair(Record, kw_only=True, gc=False):
+class Pair(InputRecord, kw_only=True, gc=False):
     """An answer, and the question that it answers. Only `answer` is required."""
 
     question: Text | None = None
@@ -39,18 +38,14 @@ class Pair(Record, kw_only=True, gc=False):
     def identity(self) -> tuple[object, ...]:
         return self.user, self.time, self.question, self.answer
 
-    def plain(self) -> tuple[str, str]:
-        """The question and the answer without their markup."""
-        return plain_text(self.question or "", self.format), plain_text(self.answer or "", self.format)
-
 
 class SentenceLabel(msgspec.Struct, frozen=True):
     start: int
     end: int
-    sentiment: GivenLeaning | None = None
+    sentiment: GivenSentiment | None = None
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "sentiment", _leaning(self.sentiment))
+        msgspec.structs.force_setattr(self, "sentiment", _sentiment(self.sentiment))
 
 
 class KeywordLabel(msgspec.Struct, frozen=True):
@@ -67,7 +62,7 @@ class QALabel(Pair, kw_only=True, gc=False):
     Spans count code points in the plain answer.
     """
 
-    sentiment: GivenLeaning | None = None
+    sentiment: GivenSentiment | None = None
     sentences: tuple[SentenceLabel, ...] | None = None
     keywords: tuple[KeywordLabel, ...] | None = None
 
@@ -75,10 +70,14 @@ class QALabel(Pair, kw_only=True, gc=False):
         super().__post_init__()
         if self.deleted:
             return
-        self.sentiment = _leaning(self.sentiment)
+        self.sentiment = _sentiment(self.sentiment)
         if self.sentiment is None and not self.sentences and self.keywords is None:
             raise BadRecordError("a Q&A label needs sentiment, sentences or keywords")
-        _, answer = self.plain()
+        if self.format in (None, "text"):
+            self.check_spans(self.answer or "")
+
+    def check_spans(self, answer: str) -> None:
+        """Raise unless the spans fit the plain answer. With markup, this is done when the label is read."""
         sentences = sorted((span.start, span.end) for span in self.sentences or ())
         _check_fit("sentences", sentences, answer)
         _check_fit("keywords", self.topics(), answer)
@@ -90,11 +89,11 @@ class QALabel(Pair, kw_only=True, gc=False):
         return sorted({(span.start, span.end) for span in self.keywords or () if span.kind == "topic"})
 
 
-def _leaning(given: str | None) -> Leaning | None:
+def _sentiment(given: str | None) -> QASentiment | None:
     name = (given or "").strip().lower()
-    if name and name not in LEANINGS:
-        raise BadRecordError(f"sentiment: not one of {', '.join(LEANINGS)}")
-    return LEANINGS[LEANINGS.index(name)] if name else None
+    if name and name not in QA_SENTIMENTS:
+        raise BadRecordError(f"sentiment: not one of {', '.join(QA_SENTIMENTS)}")
+    return QA_SENTIMENTS[QA_SENTIMENTS.index(name)] if name else None
 
 
 def _check_fit(field: str, spans: list[tuple[int, int]], answer: str) -> None:
@@ -114,7 +113,7 @@ class Sentence(msgspec.Struct, gc=False):
     start: int
     end: int
     subjective: bool
-    sentiment: Leaning
+    sentiment: QASentiment
     confidence: float
 
 
@@ -133,7 +132,7 @@ class QAResult(msgspec.Struct, gc=False):
     time: datetime | UnsetType
     status: Status
     subjective: bool | None
-    sentiment: Leaning | None
+    sentiment: QASentiment | None
     confidence: float | None
     sentences: list[Sentence]
     keywords: list[Keyword]

@@ -8,10 +8,7 @@ from typing import Literal
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.framing import unwrapped
-from moodwire.ingest.reading import Entry, Reader
-from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.fields import Name, Record, user_name
+from moodwire.messages.fields import InputRecord, Name, user_name
 from moodwire.messages.links import required_name
 
 OVERALL = "overall"
@@ -23,7 +20,7 @@ VERDICTS: tuple[Verdict, ...] = ("negative", "unknown", "positive")
 BASES: tuple[Basis, ...] = ("none", "posts", "links", "posts+links", "label")
 
 
-class UserLabel(Record, kw_only=True, gc=False):
+class UserLabel(InputRecord, kw_only=True, gc=False):
     """A user's known sentiment on a subject. Without an id, it is known by its user and subject."""
 
     subject: Name | None = None
@@ -41,29 +38,6 @@ class UserLabel(Record, kw_only=True, gc=False):
 
     def identity(self) -> tuple[object, ...]:
         return self.user, self.subject
-
-
-class _OtherLabel(msgspec.Struct, gc=False):
-    text: object = None
-    answer: object = None
-
-
-_read_labels = Reader(UserLabel)
-_decode_other = msgspec.json.Decoder(_OtherLabel).decode
-
-
-def read_user_labels(batch: Batch) -> tuple[list[Entry[UserLabel]], list[Refusal]]:
-    """Read a batch of labels, passing over those of posts and of Q&A pairs."""
-    ours = [not _is_other_label(value) for value in batch.values]
-    entries, refusals = _read_labels(batch)
-    return [each for each in entries if ours[each.source]], [each for each in refusals if ours[each.source]]
-
-
-def _is_other_label(value: bytes | None) -> bool:
-    try:
-        return (value := unwrapped(value)) is not None and _decode_other(value) != _OtherLabel()
-    except (ValueError, RecursionError):
-        return False
 
 
 class UserResult(msgspec.Struct, gc=False):
@@ -109,3 +83,10 @@ def _rank(result: UserResult) -> tuple[float, float, int, str, str]:
     has_spoken = result.posts > 0 and result.basis not in ("none", "links")
     certainty = abs(result.positive - 0.5)
     return -result.influence, -(has_spoken + certainty), -result.posts, result.user, result.subject
+
+
+def read_user_labels(batch):  # type: ignore[no-untyped-def]
+    """The old home, until its last importers have moved."""
+    from moodwire.ingest import labels
+
+    return labels.read_user_labels(batch)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from moodwire.messages.qa import LEANINGS, Keyword
+from moodwire.messages.qa import QA_SENTIMENTS, Keyword
 from moodwire.model import LabelLosses, log_losses
 from moodwire.numerics.kernels import Bools, Hashes, Longs
 from moodwire.numerics.measures import (
@@ -81,7 +81,7 @@ def levels(truth: Sequence[int], verdicts: Verdicts, readable: Bools) -> Levels 
         return np.where(readable, labels, NO_ANSWER)
 
     return Levels(
-        classification(LEANINGS, true, answered(said)),
+        classification(QA_SENTIMENTS, true, answered(said)),
         classification(("objective", "subjective"), true != NEUTRAL, answered(said != NEUTRAL)),
         classification(("negative", "positive"), true[polar] == POSITIVE, answered(side == POSITIVE)[polar]),
         error,
@@ -105,7 +105,7 @@ def sentiment_losses(labels: Sequence[QAExample], predicted: QAPredictions, prin
     )
     owners, truth = owners[given], truth[given]
     read = predicted.readable[owners]
-    losses, baseline = log_losses(np.eye(len(LEANINGS))[truth], chances, read)
+    losses, baseline = log_losses(np.eye(len(QA_SENTIMENTS))[truth], chances, read)
     rows, label_of, sizes = np.unique(owners, return_inverse=True, return_counts=True)
     means = (np.bincount(label_of, each) / sizes for each in (losses, read & (said == truth), baseline))
     return LabelLosses(prints[rows], *means)

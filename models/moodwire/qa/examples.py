@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.ingest.reading import Entry
+from moodwire.ingest.reading import Entry, plain_pair
 from moodwire.ingest.versions import latest
-from moodwire.messages.qa import LEANINGS, QALabel
+from moodwire.messages.qa import QA_SENTIMENTS, QALabel
 from moodwire.numerics.kernels import Longs
 from moodwire.qa.chain import ANY
 from moodwire.qa.clauses import Spans
 from moodwire.text.sentences import sentence_spans
 
-_NUMBERS = {None: ANY} | {leaning: number for number, leaning in enumerate(LEANINGS)}
+_NUMBERS = {None: ANY} | {leaning: number for number, leaning in enumerate(QA_SENTIMENTS)}
 
 
 class QAExample(NamedTuple):
@@ -31,7 +31,7 @@ class QAExample(NamedTuple):
 
     @classmethod
     def of(cls, label: QALabel, weight: float = 1.0) -> "QAExample":
-        question, answer = label.plain()
+        question, answer = plain_pair(label)
         given = {(span.start, span.end): span.sentiment for span in label.sentences or ()}
         spans = list(_covering(answer, sorted(given))) or [(0, 0)]
         sentences = [_NUMBERS[given.get(span)] for span in spans]

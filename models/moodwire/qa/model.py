@@ -12,10 +12,10 @@ from msgspec import UNSET
 from numpy.typing import NDArray
 
 from moodwire.errors import MoodwireError
-from moodwire.ingest.reading import Entry, from_python
+from moodwire.ingest.reading import Entry, from_python, plain_pair
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import STATUSES
-from moodwire.messages.qa import LEANINGS, Pair, QALabel, QAResult
+from moodwire.messages.qa import QA_SENTIMENTS, Pair, QALabel, QAResult
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import side_by_side
 from moodwire.numerics.kernels import Bools, Doubles
@@ -88,7 +88,7 @@ class QAModel(Model[QAExamples]):
 
     @property
     def classes(self) -> dict[str, tuple[str, ...]]:
-        return {"sentiment": LEANINGS, "keywords": ("topic",)}
+        return {"sentiment": QA_SENTIMENTS, "keywords": ("topic",)}
 
     @property
     def finds_topic_keywords(self) -> bool:
@@ -101,7 +101,7 @@ class QAModel(Model[QAExamples]):
     def score(self, pairs: Iterable[Pair | Mapping[str, Any]]) -> list[QAResult]:
         """A result for each pair that is not a deletion, in order."""
         entries = [entry for entry in from_python(Pair, pairs) if not entry.deleted]
-        return self.score_entries(entries, [entry.record.plain() for entry in entries if entry.record])
+        return self.score_entries(entries, [plain_pair(entry.record) for entry in entries if entry.record])
 
     def score_entries(
         self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]
@@ -250,7 +250,7 @@ class QAModel(Model[QAExamples]):
             heading = entry.id, entry.user or UNSET, time, STATUSES[status]
             plain = UNSET if pair.format is None or pair.format == "text" else answer
             if status == OK:
-                verdict = label != two_level.NEUTRAL, LEANINGS[label], confidence
+                verdict = label != two_level.NEUTRAL, QA_SENTIMENTS[label], confidence
                 results.append(QAResult(*heading, *verdict, sentences, words, version, plain))
             else:
                 results.append(QAResult(*heading, None, None, None, [], [], version, plain))

@@ -8,7 +8,7 @@ import msgspec
 
 from moodwire.errors import BadRecordError
 from moodwire.ingest.kept import FieldCopier
-from moodwire.ingest.reading import Entry, Reader, VersionedResults
+from moodwire.ingest.reading import Entry, Reader, VersionedResults, plain_pair
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.qa import Pair, QAResult
 from moodwire.qa.model import QAModel
@@ -39,7 +39,7 @@ class QAPipeline:
         for entry in entries:
             try:
                 if entry.record and not entry.deleted:
-                    texts.append(entry.record.plain())
+                    texts.append(plain_pair(entry.record))
                     pairs.append(entry)
                     # A join gives an answer again when its question comes, and that result must win the tie.
                     entry.tiebreak = entry.tiebreak >> 1 | bool(entry.record.question) << 30

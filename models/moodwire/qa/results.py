@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from moodwire.messages.qa import LEANINGS, Keyword, KeywordKind, Sentence
+from moodwire.messages.qa import QA_SENTIMENTS, Keyword, KeywordKind, Sentence
 from moodwire.qa.clauses import NEW_SENTENCE, Clauses
 from moodwire.qa.keywords import Found
 from moodwire.qa.two_level import NEUTRAL, Parts
@@ -24,7 +24,7 @@ def sentences_by_answer(clauses: Clauses, parts: Parts) -> list[list[Sentence]]:
     columns = clauses.answer_of_clause[parts.clauses], starts, ends, parts.labels, parts.confidences.round(3)
     sentences: list[list[Sentence]] = [[] for _ in range(len(clauses.statuses))]
     for answer, start, end, label, confidence in zip(*(column.tolist() for column in columns), strict=True):
-        sentences[answer].append(Sentence(start, end, label != NEUTRAL, LEANINGS[label], confidence))
+        sentences[answer].append(Sentence(start, end, label != NEUTRAL, QA_SENTIMENTS[label], confidence))
     return sentences
 
 

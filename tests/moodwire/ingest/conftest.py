@@ -3,7 +3,7 @@ import json
 import pytest
 
 from moodwire.ingest.definition import Source
-from moodwire.ingest.reading import Reader
+from moodwire.ingest.reading import Reader, plain_pair
 from moodwire.ingest.translator import Translator
 from moodwire.ingest.versions import latest
 from moodwire.messages.batch import Batch
@@ -53,7 +53,7 @@ class Stream:
     @property
     def pairs(self):
         """The last word on each id, as a consumer of the results has it."""
-        last = {each.id: None if each.deleted else each.record.plain() for each in self.entries}
+        last = {each.id: None if each.deleted else plain_pair(each.record) for each in self.entries}
         return {id: pair for id, pair in last.items() if pair}
 
 

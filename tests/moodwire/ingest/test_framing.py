@@ -3,11 +3,11 @@ import json
 import pytest
 
 from moodwire.ingest.kept import FieldCopier
+from moodwire.ingest.labels import read_user_labels
 from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label
 from moodwire.messages.posts import Post
-from moodwire.messages.users import read_user_labels
 
 BARE = b'{"id": "p1", "text": "superb", "lang": "en"}'
 SCHEMA = b'{"type": "struct", "fields": [{"type": "string", "field": "text"}]}'

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import Found, Item, Linked, Tie, Written, deletion, erasure, links_of
 
 _POST = "app.bsky.feed.post"
@@ -71,7 +71,7 @@ _decode_event, _decode_text, _decode_record = (
 )
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     event: Any = _decode_event(item)
     commit, user = event.commit, event.did
     # Clients set `createdAt` as they please, so the relay's clock orders the versions.

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import (
     ON_ARRIVAL,
     Answered,
@@ -70,7 +70,7 @@ _decode = msgspec.json.Decoder(_Message).decode
 _decode_names = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     message = _decode(item)
     if message.post or message.post_number:
         return _posted(kind, message.post or message, message.event)
@@ -95,7 +95,7 @@ def _is_public(post: _Message) -> bool:
     return post.post_type == _REGULAR and post.topic_archetype != "private_message"
 
 
-def _posted(kind: Kind, given: _Message, event: str | None) -> Found:
+def _posted(kind: InputKind, given: _Message, event: str | None) -> Found:
     if given.id is None or given.topic_id is None or given.post_number is None:
         raise BadRecordError("a post needs its id, topic_id and post_number")
     if not _is_public(given):

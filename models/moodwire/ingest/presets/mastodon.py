@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import Found, Item, Linked, Tie, Written, deletion, links_of
 
 _CARRIERS = ("update", "status.update", "notification", "status.created", "status.updated")
@@ -51,7 +51,7 @@ _decode_string = msgspec.json.Decoder(str).decode
 _decode_id = msgspec.json.Decoder(str | int).decode
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     message = _decode(item)
     if message.event is not None:
         return _streamed(kind, message)
@@ -71,7 +71,7 @@ def read(kind: Kind, item: Item) -> Found:
     return links_of(post, [Tie("reply", message.in_reply_to_account_id), *mentions], bool(message.edited_at))
 
 
-def _streamed(kind: Kind, message: _Message) -> Found:
+def _streamed(kind: InputKind, message: _Message) -> Found:
     if message.event == "delete":
         return deletion(kind, _decode_id(message.payload))
     if message.event not in _CARRIERS:
@@ -81,7 +81,7 @@ def _streamed(kind: Kind, message: _Message) -> Found:
     return [Raw(_decode_string(carried).encode()) if bytes(carried)[:1] == b'"' else carried]
 
 
-def _notified(kind: Kind, message: _Message, account: _Account) -> Found:
+def _notified(kind: InputKind, message: _Message, account: _Account) -> Found:
     if message.type in ("mention", "status", "update", "quote"):
         return [message.status]
     if kind != "links" or message.type not in ("favourite", "reblog"):

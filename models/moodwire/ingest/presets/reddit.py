@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import ON_ARRIVAL, Found, Item, Parent, Tie, Written, deletion, links_of
 
 _GONE = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
@@ -38,7 +38,7 @@ class _Thing(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Thing).decode
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     thing = _decode(item)
     if thing.kind is not None:
         return [thing.data] if thing.kind in ("t1", "t3", "Listing") else ()
@@ -51,7 +51,7 @@ def read(kind: Kind, item: Item) -> Found:
     return [*found, thing.replies] if len(thing.replies) > len("null") else found
 
 
-def _events(kind: Kind, thing: _Thing) -> Found:
+def _events(kind: InputKind, thing: _Thing) -> Found:
     if thing.title is None:
         id, body, text = f"t1_{thing.id}", thing.body, thing.body or ""
     else:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import (
     ON_ARRIVAL,
     Answered,
@@ -51,7 +51,7 @@ class _Item(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Item).decode
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     given = _decode(item)
     if given.items is not None:
         return given.items
@@ -65,7 +65,7 @@ def read(kind: Kind, item: Item) -> Found:
     return [*_events(kind, str(id), given), *given.answers, *given.comments]
 
 
-def _events(kind: Kind, id: str, given: _Item) -> list[Event]:
+def _events(kind: InputKind, id: str, given: _Item) -> list[Event]:
     is_question = not (given.comment_id or given.answer_id)
     user, updated = given.owner and given.owner.user_id, given.last_edit_date or None
     closed = given.owner is not None and given.owner.user_type == "does_not_exist"

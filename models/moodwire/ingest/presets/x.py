@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import (
     Event,
     Found,
@@ -79,7 +79,7 @@ _type_of = attrgetter("type")
 _decode = msgspec.json.Decoder(_Post).decode
 
 
-def read(kind: Kind, item: Item) -> Found:
+def read(kind: InputKind, item: Item) -> Found:
     message = _decode(item)
     data = message.data
     if data is None:
@@ -92,7 +92,7 @@ def read(kind: Kind, item: Item) -> Found:
     return found
 
 
-def _events(kind: Kind, given: _Post) -> list[Event]:
+def _events(kind: InputKind, given: _Post) -> list[Event]:
     if given.text is None:
         return _complied(kind, given)
     if given.id is None:
@@ -118,7 +118,7 @@ def _events(kind: Kind, given: _Post) -> list[Event]:
     return [*events, Parent(post.id, post.user), *links_of(post, ties)]
 
 
-def _complied(kind: Kind, given: _Post) -> list[Event]:
+def _complied(kind: InputKind, given: _Post) -> list[Event]:
     if (gone := given.delete or given.drop) and gone.tweet:
         return deletion(kind, gone.tweet.id, gone.event_at)
     if (edit := given.tweet_edit) and edit.tweet:
@@ -128,7 +128,7 @@ def _complied(kind: Kind, given: _Post) -> list[Event]:
     return []
 
 
-def _superseded(kind: Kind, history: tuple[str, ...], id: str | None, time: str | None) -> list[Event]:
+def _superseded(kind: InputKind, history: tuple[str, ...], id: str | None, time: str | None) -> list[Event]:
     """The deletions of the versions before `id`. X allows five edits."""
     earlier = history[: history.index(id)][-5:] if id in history else ()
     return [event for old in earlier for event in deletion(kind, old, time)]
