@@ -51,6 +51,9 @@ image-check: install
 monitoring: install
 	$(BIN)/python -m monitoring
 
+# The encoder takes over an hour, and goes on from build/encoder.pt if it is stopped. Delete that to start anew.
 starter: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[recipes]'
+	$(BIN)/python -m recipes.encoder $(DATA) build/encoder.pt
 	$(BIN)/python -m recipes.posts $(DATA)
 	$(BIN)/python -m recipes.qa $(DATA)

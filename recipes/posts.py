@@ -1,5 +1,6 @@
-"""Rebuild the starter posts model from the training sets in DATA: `python -m recipes.posts DATA`."""
+"""Rebuild the posts models `fast` and `starter`, given the encoder: `python -m recipes.posts DATA`."""
 
+import random
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from moodwire.encoder.model import Encoder
+from moodwire.messages.posts import SENTIMENTS
 from moodwire.numerics.kernels import Floats
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import KIND, PostModel
-from moodwire.storage import STARTERS
+from moodwire.posts.tme.model import softmax
+from moodwire.storage import BUILT_IN, STARTERS
 from moodwire.text import emoji
-from recipes.sets import Label, read_set
+from recipes.groups import swap_groups
+from recipes.mixing import with_encoder
+from recipes.sets import Label, is_held_out, read_set, review_sentences, written_sets
 from stream_app.terminal import progress_bars
 
 SEED = 0
@@ -25,27 +31,37 @@ SETS = {
     "dynasent": (0.6, 0.0),
     "senti4sd": (3.0, 0.5),
     "reviews": (0.4, 0.0),
+    "written": (3.0, 0.0),
+    "banking": (0.5, 0.0),
+    "banking-by-encoder": (0.2, 0.0),
     "emoji": (1.0, 0.0),
+    "umsab": (1.0, 0.0),
+    "brighter": (1.0, 0.0),
+    "written-other": (3.0, 0.0),
 }
+# These are in other languages, which are left to the encoder. Only their held-out parts are used here.
+FOREIGN = "umsab", "brighter", "written-other"
 # The sets' rounds of labelling disagree on where neutral ends. Leaning away from it did best on whole
 # blocks that were held out of them.
 CLASS_WEIGHTS = 1.0, 0.7, 1.0
+# A post that names a group is learned as this many posts that name others, each with a part of its weight.
+_SWAPPED_COPIES = 8
 
 
-def training_sets(data: Path) -> dict[str, list[Label]]:
-    sets = {
-        name: read_set(data, f"posts/{name}.train")
-        for name in ("semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd")
-    }
-    # hu-liu calls a sentence neutral whenever it names no product feature, so only its opinions are taken.
-    sets["reviews"] = [
-        {"text": review["answer"][sentence["start"] : sentence["end"]], "sentiment": sentence["sentiment"]}
-        for name, unusable in (("finegrained", [None]), ("hu-liu", [None, "neutral"]))
-        for review in read_set(data, f"qa/{name}.train")
-        for sentence in review["sentences"]
-        if sentence.get("sentiment") not in unusable
+def labelled_sets(data: Path, encoder: Encoder) -> dict[str, list[Label]]:
+    public = "semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd", "umsab", "brighter"
+    sets = {name: read_set(data, f"posts/{name}.train") for name in public}
+    sets |= {"reviews": review_sentences(data)} | written_sets(data)
+    labelled = {label["text"] for label in sets["banking"]}
+    texts = [
+        post["text"] for post in read_set(data, "posts/banking.unlabelled") if post["text"] not in labelled
     ]
-    return sets
+    chances = softmax(encoder.sentiment_logits(encoder.vectors(texts))).tolist()
+    sets["banking-by-encoder"] = [
+        {"text": text, "sentiment": dict(zip(SENTIMENTS, row, strict=True))}
+        for text, row in zip(texts, chances, strict=True)
+    ]
+    return {name: labels for name, labels in sets.items() if name in SETS}
 
 
 def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iterator[Label]:
@@ -63,11 +79,27 @@ def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iter
                 yield {"text": text, "sentiment": sentiment, "emotions": group.emotion}
 
 
-def build(sets: dict[str, list[Label]]) -> PostModel:
-    rng = np.random.default_rng(SEED)
+def build_fast(every_set: dict[str, list[Label]]) -> PostModel:
+    sets = {
+        name: [label for label in labels if not is_held_out(label)]
+        for name, labels in every_set.items()
+        if name not in FOREIGN
+    }
     neutral = [label["text"] for label in sets["semeval"] if label["sentiment"] == "neutral"]
     neutral += [label["text"] for label in sets["goemotions"] if label["emotions"].keys() == {"neutral"}]
-    sets = sets | {"emoji": list(emoji_labels(neutral, rng))}
+    sets["emoji"] = list(emoji_labels(neutral, np.random.default_rng(SEED)))
+    examples = _with_groups_swapped(weighted(sets))
+    with progress_bars() as progress:
+        return PostModel.train(examples, seed=SEED, sweeps=400, remember_texts=False, progress=progress)
+
+
+def build_starter(fast: PostModel, encoder: Encoder, sets: dict[str, list[Label]]) -> PostModel:
+    held_out = {name: list(filter(is_held_out, labels)) for name, labels in sets.items()}
+    names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
+    return with_encoder(fast, encoder, weighted(held_out), names)
+
+
+def weighted(sets: dict[str, list[Label]]) -> Examples:
     examples = Examples.of(
         label | {"id": f"{name}-{row}"} for name, labels in sets.items() for row, label in enumerate(labels)
     )
@@ -75,17 +107,34 @@ def build(sets: dict[str, list[Label]]) -> PostModel:
     importance = np.concatenate(
         [_importance(shares, *SETS[name]) for name, shares in zip(sets, parts, strict=True)]
     )
-    examples = replace(examples, sentiment=replace(examples.sentiment, importance=importance))
-    with progress_bars() as progress:
-        return PostModel.train(examples, seed=SEED, sweeps=400, remember_texts=False, progress=progress)
+    return replace(examples, sentiment=replace(examples.sentiment, importance=importance))
 
 
 def _importance(shares: Floats, weight: float, balance: float) -> Floats:
-    class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0)) ** balance
+    class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0).clip(min=1)) ** balance
     return np.asarray(weight * shares @ (class_weights * CLASS_WEIGHTS), np.float32)
 
 
+def _with_groups_swapped(examples: Examples) -> Examples:
+    rng = random.Random(SEED)
+    copies = [
+        list(dict.fromkeys(swap_groups(text, rng) for _ in range(_SWAPPED_COPIES))) for text in examples.texts
+    ]
+    counts = np.array([len(texts) for texts in copies])
+    swapped = examples.take(np.repeat(np.arange(len(counts)), counts))
+    shares = np.repeat(1 / counts, counts).astype(np.float32)
+    sentiment, emotions = (
+        replace(votes, importance=votes.importance * shares)
+        for votes in (swapped.sentiment, swapped.emotions)
+    )
+    return replace(
+        swapped, texts=[text for texts in copies for text in texts], sentiment=sentiment, emotions=emotions
+    )
+
+
 if __name__ == "__main__":
-    model = build(training_sets(Path(sys.argv[1])))
-    model.save(STARTERS / KIND)
-    print(model.version)
+    sets = labelled_sets(Path(sys.argv[1]), Encoder.packaged())
+    fast = build_fast(sets)
+    for name, model in (("fast", fast), ("starter", build_starter(fast, Encoder.packaged(), sets))):
+        model.save(STARTERS / BUILT_IN[name][KIND])
+        print(name, model.version)

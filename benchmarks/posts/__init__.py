@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 
 from benchmarks.figures import Figure
-from benchmarks.posts import quality, speed
+from benchmarks.posts import bias, quality, speed
 
 
 def run() -> Iterator[Figure]:
-    yield from quality.starter()
-    yield from quality.hard_cases()
+    for name in ("starter", "fast"):
+        yield from quality.english(name)
+        yield from quality.customers(name)
+        yield from quality.hard_cases(name)
+        yield from bias.swapped_groups(name)
+    yield from quality.languages()
+    yield from quality.adapted()
     yield from quality.own_training()
     yield from speed.command()
     yield from speed.library()

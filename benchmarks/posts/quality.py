@@ -1,53 +1,113 @@
 """Agreement with readers on the test sets, which nothing is trained or tuned on."""
 
-from collections.abc import Iterator
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
+import numpy as np
 import orjson
 
 from benchmarks.figures import DATA, Figure, dataset
 from moodwire.posts.evaluation import HeadEvaluation
 from moodwire.posts.model import PostModel
+from moodwire.text.tokens import tokenize
+from recipes.sets import Label, is_held_out, written_sets
 
-_MACRO_F1 = {"semeval": 0.55, "senti4sd": 0.83, "goemotions": 0.71}
+_MACRO_F1: dict[str, dict[str, float | None]] = {
+    "starter": {"semeval.test": 0.59, "airline.dev": 0.74, "senti4sd.test": 0.86, "goemotions.test": 0.75},
+    "fast": {"semeval.test": 0.55, "airline.dev": 0.68, "senti4sd.test": None, "goemotions.test": None},
+}
+_SIGNS = {"negative": -1, "neutral": 0, "positive": 1, None: 0}
+_ADAPTING_LABELS, _DRAWS = 500, 3
+
+_model = cache(PostModel.named)
 
 
-def starter() -> Iterator[Figure]:
-    model = PostModel.starter()
-    pooled = []
-    for name, target in _MACRO_F1.items():
-        # Every row counts, also where a set gives two rows one id.
-        labels = [label | {"id": f"{name}-{row}"} for row, label in enumerate(dataset(f"posts/{name}.test"))]
-        pooled += labels
+def english(name: str) -> Iterator[Figure]:
+    model, pooled = _model(name), []
+    for part, target in _MACRO_F1[name].items():
+        pooled += (labels := _labels(part))
         figures = model.evaluate(labels)
-        yield Figure(f"starter, {name}: macro-F1", _head(figures.sentiment).macro_f1, at_least=target)
+        yield Figure(f"{name}, {part}: macro-F1", _head(figures.sentiment).macro_f1, at_least=target)
+        yield Figure("  calibration error", _head(figures.sentiment).calibration_error)
         if figures.emotions:
-            yield Figure(f"starter, {name}: emotions' Acc@1", figures.emotions.accuracy, at_least=0.68)
+            yield Figure("  emotions' Acc@1", figures.emotions.accuracy, at_least=_bound(name, 0.72))
+        if model.mix:
+            picked, _ = model.mix.picks(model.word_scores(tokenize([label["text"] for label in labels])))
+            yield Figure("  read by the encoder", 100 * float(picked.mean()), "%")
+    whole = _head(model.evaluate(pooled).sentiment)
+    yield Figure(f"{name}, the four pooled: calibration error", whole.calibration_error, at_most=0.05)
+    yield Figure("  not read", 100 * whole.unread / whole.posts, "%", at_most=1)
+
+
+def customers(name: str) -> Iterator[Figure]:
+    labels = _labels("airline.dev")
+    pairs = list(zip(labels, _model(name).score(label["text"] for label in labels), strict=True))
+    praised = [score.sentiment == "positive" for label, score in pairs if label["sentiment"] == "negative"]
+    joyful = [score.emotion == "joy" for _, score in pairs if score.sentiment == "negative"]
     yield Figure(
-        "starter, pooled: calibration error",
-        _head(model.evaluate(pooled).sentiment).calibration_error,
-        at_most=0.05,
+        f"{name}, airline.dev: complaints called positive", _percent(praised), "%", at_most=_bound(name, 5)
     )
-    statuses = [score.status for score in model.score(label["text"] for label in pooled)]
+    yield Figure("  negative verdicts with joy", _percent(joyful), "%", at_most=2)
+    errors = defaultdict(list)
+    for label, score in pairs:
+        errors[label["subjects"][0]].append(_SIGNS[score.sentiment] - _SIGNS[label["sentiment"]])
+    for airline, each in sorted(errors.items()):
+        gap = abs(float(np.mean(each)))
+        yield Figure(
+            f"  {airline}: net sentiment's distance from the labels'", gap, at_most=_bound(name, 0.15)
+        )
+    cases = _cases("customers")
+    scores = _model(name).score(case["text"] for case in cases)
+    right = [score.sentiment == case["sentiment"] for case, score in zip(cases, scores, strict=True)]
     yield Figure(
-        "starter, pooled: unreadable", 100 * statuses.count("unreadable") / len(pooled), "%", at_most=1
+        f"{name}, {len(cases)} customers' hard cases: right", _percent(right), "%", at_least=_bound(name, 85)
     )
 
 
-def hard_cases() -> Iterator[Figure]:
-    model = PostModel.starter()
+def languages() -> Iterator[Figure]:
+    model, found = _model("starter"), []
+    for language, labels in _by_language(_labels("umsab.dev")):
+        found.append(_head(model.evaluate(labels).sentiment).macro_f1)
+        yield Figure(f"starter, umsab.dev, {language}: macro-F1", found[-1])
+    yield Figure("  the mean of those", float(np.mean(found)), at_least=0.62)
+    for language, labels in _by_language(_labels("brighter.dev")):
+        yield Figure(
+            f"starter, brighter.dev, {language}: Acc@1", _head(model.evaluate(labels).emotions).accuracy
+        )
+    for language, labels in _by_language(list(filter(is_held_out, written_sets(DATA)["written-other"]))):
+        accuracy = _head(model.evaluate(labels).sentiment).accuracy
+        yield Figure(f"starter, {len(labels)} held-out model-labelled posts, {language}: accuracy", accuracy)
+
+
+def adapted() -> Iterator[Figure]:
+    labels, found = _labels("airline.dev"), []
+    for seed in range(_DRAWS):
+        random.Random(seed).shuffle(labels)
+        model = _model("starter").adapt(labels[:_ADAPTING_LABELS])
+        found.append(_head(model.evaluate(labels[_ADAPTING_LABELS:]).sentiment).macro_f1)
+    what = f"starter with {_ADAPTING_LABELS} of airline.dev's labels: macro-F1 on the rest, mean of {_DRAWS}"
+    yield Figure(what, float(np.mean(found)), at_least=0.77)
+
+
+def hard_cases(name: str) -> Iterator[Figure]:
+    model = _model(name)
     exact, others = [], []
-    for case in map(orjson.loads, (DATA.parent / "cases/posts.jsonl").read_bytes().splitlines()):
+    for case in _cases("posts"):
         score = model.score(case["text"])
         if "sentiment" in case:
             others.append(score.sentiment == case["sentiment"])
+        elif "same_as" in case:
+            exact.append(score == model.score(case["same_as"]))
         else:
-            exact.append(
-                score == model.score(case["same_as"]) if "same_as" in case else score.status == case["status"]
-            )
-    yield Figure(
-        "hard cases: same score or right status", sum(exact), f"of {len(exact)}", at_least=len(exact)
-    )
-    yield Figure("hard cases: right sentiment", sum(others), f"of {len(others)}", at_least=0.9 * len(others))
+            # The cases' other languages are all among the encoder's.
+            is_read = case["status"] == "unreadable" and model.encoder
+            exact.append(score.status == ("ok" if is_read else case["status"]))
+    what = f"{name}, hard cases: same score or right status"
+    yield Figure(what, sum(exact), f"of {len(exact)}", at_least=len(exact))
+    yield Figure("  right sentiment", sum(others), f"of {len(others)}", at_least=0.9 * len(others))
 
 
 def own_training() -> Iterator[Figure]:
@@ -60,3 +120,25 @@ def own_training() -> Iterator[Figure]:
 def _head(figures: HeadEvaluation | None) -> HeadEvaluation:
     assert figures is not None
     return figures
+
+
+def _labels(part: str) -> list[Label]:
+    """Every row counts, also where a set gives two rows one id."""
+    return [label | {"id": f"{part}-{row}"} for row, label in enumerate(dataset(f"posts/{part}"))]
+
+
+def _cases(name: str) -> list[dict[str, Any]]:
+    return list(map(orjson.loads, (DATA.parent / f"cases/{name}.jsonl").read_bytes().splitlines()))
+
+
+def _by_language(labels: Sequence[Label]) -> Iterator[tuple[str, list[Label]]]:
+    for language in sorted({label["language"] for label in labels}):
+        yield language, [label for label in labels if label["language"] == language]
+
+
+def _bound(name: str, for_starter: float) -> float | None:
+    return for_starter if name == "starter" else None
+
+
+def _percent(flags: Sequence[bool]) -> float:
+    return 100 * sum(flags) / len(flags)

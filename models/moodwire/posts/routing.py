@@ -13,6 +13,7 @@ from moodwire.posts.tme.model import softmax
 
 # The router's first columns. One for each word of the vocabulary follows them.
 CONSTANT, LENGTH, SUMMARIES = 0, 1, 10
+CONSTANT_VALUE = 3.0
 # Longer posts cost more, but are not passed over for it.
 _LONGEST = 40
 
@@ -40,7 +41,7 @@ def router_features(scores: WordScores, width: int) -> Sparse:
         first, last = max(negative, neutral, positive), min(negative, neutral, positive)
         margin = first - (1 - first - last)
         summaries = (
-            3.0,
+            CONSTANT_VALUE,
             np.log(min(len(rows), _LONGEST) + 5.0),
             3.0 * negative,
             3.0 * positive,

@@ -47,6 +47,8 @@ _CUSTOMERS = {
         sturdy tasty
     """,
 }
+# VADER gives these a valence, though they often just say who a person is.
+_NAMES_OF_GROUPS = "blind", "straight"
 _NEGATION_REACH = 4
 _NEGATED, _STRESSED, _DAMPED, _BEFORE_BUT, _AFTER_BUT = -0.6, 1.3, 0.7, 0.5, 1.5
 
@@ -86,6 +88,8 @@ class Lexicon:
         entries = {
             word: (valence, PLAIN) for word, valence in vader.SentimentIntensityAnalyzer().lexicon.items()
         }
+        for word in _NAMES_OF_GROUPS:
+            entries.pop(word, None)
         entries |= {word: (valence, PLAIN) for valence, words in _CUSTOMERS.items() for word in words.split()}
         entries |= {picture: (group.valence, PLAIN) for group in emoji.GROUPS for picture in group.emoji}
         for word, boost in vader.BOOSTER_DICT.items():

@@ -1,3 +1,7 @@
+import json
+from pathlib import Path
+
+import msgspec
 import numpy as np
 import pytest
 
@@ -45,3 +49,11 @@ def test_emotions_stay_if_they_imply_the_sentiment_and_follow_it_if_not():
     )
     negative = np.array([[0.5, 0.1, 0.4]] * 2, np.float32)
     assert consistent(anger_calm_joy, negative, rates).argmax(axis=1).tolist() == [0, 0]
+
+
+def test_a_model_stored_by_0_2_0_scores_as_it_did():
+    folder = Path(__file__).with_name("format_1")
+    model = PostModel.load(folder)
+    for text, expected in json.loads((folder / "scores.json").read_bytes()).items():
+        found = msgspec.to_builtins(model.score(text))
+        assert json.loads(json.dumps({field: found[field] for field in expected})) == expected

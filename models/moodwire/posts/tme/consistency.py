@@ -1,8 +1,8 @@
 """Emotions that fit the sentiment.
 
-Each emotion goes with each sentiment at some rate, which labels tell. By Bayes' rule, those rates turn the
-emotions that TME finds in a post into its emotions given each sentiment. These are then averaged over the
-post's own sentiment (Jeffrey's rule), so the emotions follow it even when only the sentiment is retrained.
+Labels tell how often each emotion goes with each sentiment. A post's emotions given a sentiment are those
+that TME finds in it, less the ones that seldom go with that sentiment. These are averaged over the post's own
+sentiment, so the emotions follow it even when only the sentiment is retrained.
 """
 
 import numpy as np
@@ -14,7 +14,9 @@ NO_RATES = np.zeros((0, 0), np.float32)
 
 # The likeliest sentiment has this share of the average to itself. Otherwise a post that is only just negative
 # would often be joyful, since joy has the positive side to itself and several emotions share the negative.
-_VERDICT_SHARE = 0.3
+_VERDICT_SHARE = 0.5
+# Rates above this one count alike. The emotions' own weights know more about such pairs than the rates do.
+_USUAL_RATE = 0.1
 _SMOOTHING = 0.5
 
 
@@ -30,14 +32,14 @@ def sentiment_rates(polarity: Floats, emotions: Floats, prior_counts: Floats | f
 
 @kernel
 def consistent(emotions: Floats, polarity: Floats, rates: Floats) -> Floats:
-    fitted = np.zeros(emotions.shape, np.float32)
+    fitted, fits = np.zeros(emotions.shape, np.float32), np.minimum(rates, _USUAL_RATE)
     for text in range(len(emotions)):
         verdict = np.argmax(polarity[text])
         for sentiment in range(len(rates)):
             share = (1 - _VERDICT_SHARE) * polarity[text, sentiment] + _VERDICT_SHARE * (sentiment == verdict)
             total = 0.0
             for emotion in range(emotions.shape[1]):
-                total += emotions[text, emotion] * rates[sentiment, emotion]
+                total += emotions[text, emotion] * fits[sentiment, emotion]
             for emotion in range(emotions.shape[1]):
-                fitted[text, emotion] += share / total * emotions[text, emotion] * rates[sentiment, emotion]
+                fitted[text, emotion] += share / total * emotions[text, emotion] * fits[sentiment, emotion]
     return fitted

@@ -1,0 +1,92 @@
+"""The schedule of fine-tuning. It takes about 70 minutes of one core, and goes on from its checkpoint."""
+
+import random
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer
+
+from moodwire.progress import Progress
+from recipes.encoder.batches import batches, endless
+from recipes.encoder.loss import losses
+from recipes.encoder.network import Network
+from recipes.groups import COMMON_GROUPS, GROUPS
+from recipes.sets import Label, is_held_out
+
+SEED = 0
+# The first rounds read public data at the full learning rate. The others add the model-labelled examples,
+# while the rate falls to zero.
+FIRST_ROUNDS, ROUNDS, WARM_UP_ROUNDS = 40, 96, 1.5
+# For each set, how many examples a round draws from it in those two phases.
+DRAWS = {
+    "semeval": (470, 350),
+    "goemotions": (350, 270),
+    "dynasent": (170, 110),
+    "vader-ratings": (130, 60),
+    "senti4sd": (50, 50),
+    "umsab": (230, 170),
+    "brighter": (170, 130),
+    "mams": (110, 80),
+    "sentfin": (130, 100),
+    "newsmtsc": (70, 60),
+    "reviews": (95, 50),
+    "symbols": (25, 15),
+    "written": (0, 400),
+    "written-other": (0, 100),
+    "written-targets": (0, 20),
+    "banking": (0, 50),
+}
+_LAYERS_RATE, _HEADS_RATE, _PIECES_RATE = 1.2e-4, 1e-3, 4e-4
+_LONGEST_GRADIENT = 2.0
+
+
+def train(
+    network: Network,
+    tokenizer: Tokenizer,
+    sets: Mapping[str, Sequence[Label]],
+    set_numbers: Mapping[str, int],
+    checkpoint: Path,
+    progress: Progress,
+) -> None:
+    pieces = network.embeddings.word_embeddings.weight
+    named = [(name, weights) for name, weights in network.named_parameters() if weights is not pieces]
+    layers = [weights for name, weights in named if name.startswith(("embeddings", "layers"))]
+    heads = [weights for name, weights in named if not name.startswith(("embeddings", "layers"))]
+    groups = [{"params": layers, "peak": _LAYERS_RATE}, {"params": heads, "peak": _HEADS_RATE}]
+    dense = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
+    sparse = torch.optim.SparseAdam([{"params": [pieces], "peak": _PIECES_RATE}], betas=(0.5, 0.99))
+    parts, done = {"network": network, "dense": dense, "sparse": sparse}, 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint)
+        done = saved["rounds"]
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+
+    streams = {
+        name: endless(name, [label for label in sets[name] if not is_held_out(label)], SEED) for name in DRAWS
+    }
+    for number in range(ROUNDS):
+        drawn = {name: list(islice(streams[name], DRAWS[name][number >= FIRST_ROUNDS])) for name in DRAWS}
+        if number < done:
+            continue
+        swapped = GROUPS if number >= FIRST_ROUNDS else COMMON_GROUPS
+        steps = batches(drawn, tokenizer, random.Random(f"{SEED} {number}"), swapped)
+        for step, batch in enumerate(steps, 1):
+            rounds = number + step / len(steps)
+            for group in dense.param_groups + sparse.param_groups:
+                group["lr"] = group["peak"] * min(
+                    1, rounds / WARM_UP_ROUNDS, (ROUNDS - rounds) / (ROUNDS - FIRST_ROUNDS)
+                )
+            losses(network, batch, set_numbers).sum().backward()
+            torch.nn.utils.clip_grad_norm_(layers + heads, _LONGEST_GRADIENT, foreach=True)
+            dense.step()
+            sparse.step()
+            network.zero_grad()
+        unfinished = checkpoint.with_suffix(".part")
+        torch.save(
+            {name: part.state_dict() for name, part in parts.items()} | {"rounds": number + 1}, unfinished
+        )
+        unfinished.replace(checkpoint)
+        progress("rounds", number + 1, ROUNDS)
