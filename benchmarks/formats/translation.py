@@ -14,6 +14,7 @@ import orjson
 from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.formats.shapes import SHAPES, Said
 from benchmarks.tweets import distinct_texts
+from moodwire.ingest.decoding import decoded
 from moodwire.ingest.definition import InputKind, Source
 from moodwire.ingest.reading import Reader
 from moodwire.ingest.translator import Translator
@@ -81,7 +82,9 @@ def run() -> Iterator[Figure]:
     }
     for what, (framed, padding) in framings.items():
         padded = [orjson.dumps(post | padding) for post in bare]
-        yield from _compared(what, [(posts_role, framed)], [(posts_role, padded)])
+        yield from _compared(
+            what, [(lambda batch: posts_role(decoded(batch)), framed)], [(posts_role, padded)]
+        )
 
 
 def _review(said: Said) -> dict[str, Any]:
@@ -110,12 +113,12 @@ def _translated(
             for value, origin in zip(native.values, native.origins, strict=True)
         ]
         shaped.append((partial(_after, translate, step), values))
-        plain.append((step, padded))
+        plain.append((lambda batch, step=step: step(decoded(batch)), padded))
     yield from _compared(what, shaped, plain)
 
 
 def _after(translate: Translator, step: Step, batch: Batch) -> int:
-    return step(translate(batch))
+    return step(translate(decoded(batch)))
 
 
 def _compared(what: str, shaped: Work, plain: Work) -> Iterator[Figure]:

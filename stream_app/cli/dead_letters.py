@@ -8,7 +8,8 @@ import click
 import msgspec
 
 from moodwire.errors import MoodwireError
-from moodwire.ingest.framing import unwrapped
+from moodwire.ingest.decoding import decoded
+from moodwire.messages.batch import Batch
 from moodwire.messages.fields import unix_seconds
 from stream_app.cli.options import Command
 from stream_app.kafka.dead_letters import Letter
@@ -102,8 +103,9 @@ def _with_version(letter: Letter) -> bytes | None:
 
     Sent again under a new timestamp, it would otherwise outrank the edits, deletions and erasures since.
     """
+    [value] = decoded(Batch([letter.value], [None], [0.0])).values
     with suppress(ValueError, RecursionError):
-        fields = msgspec.json.decode(unwrapped(letter.value) or b"", type=dict[str, msgspec.Raw])
+        fields = msgspec.json.decode(value or b"", type=dict[str, msgspec.Raw])
         with suppress(ValueError):
             given = fields.get("updated") or fields.get("time") or b""
             if unix_seconds(msgspec.json.decode(given, type=str | float)) <= letter.timestamp / 1000:

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import click
@@ -17,6 +18,7 @@ from stream_app.settings import Settings, all_settings, with_settings
 from stream_app.settings.definition import nearest
 from stream_app.settings.worker import LOG_FORMAT
 from stream_app.terminal import announce_compiling, say
+from stream_app.versions.joins import with_erasures_for_joins
 from stream_app.worker.logs import configure_logging
 from stream_app.worker.role import Role
 from stream_app.worker.running import run_roles
@@ -44,6 +46,7 @@ def serve(builders: Sequence[Callable[[Settings], Role]], settings: Settings) ->
     if as_text:
         announce_compiling()
     status = 1
+    builders = [partial(_built, build) for build in builders]
     try:
         asyncio.new_event_loop().run_until_complete(run_roles(builders, settings))
         status = 0
@@ -58,3 +61,7 @@ def serve(builders: Sequence[Callable[[Settings], Role]], settings: Settings) ->
     # An ordinary exit would wait for, or complain of, each client that is still waiting for a broker.
     sys.stderr.flush()
     os._exit(status)
+
+
+def _built(build: Callable[[Settings], Role], settings: Settings) -> Role:
+    return with_erasures_for_joins(build(settings))

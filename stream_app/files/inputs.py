@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from moodwire.errors import MoodwireError, UsageError
+from moodwire.ingest.decoding import decoded
 from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, Kind, Source
 from moodwire.ingest.mapping import field_names
 from moodwire.ingest.reading import Entry, Reader, Stamper
@@ -23,6 +24,7 @@ from stream_app.files.problems import ProblemReport
 from stream_app.files.processes import in_order
 from stream_app.files.rewriting import rewritten
 from stream_app.files.types import FileType, chunks_of
+from stream_app.terminal import say
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -113,8 +115,8 @@ class Inputs:
 
         if source.joins(kind):
             for _, chunk, batch in self._chunks(of, again=True, quietly=True):
-                if (translate := translator(bool(chunk.header))) and translate.join:
-                    translate.survey(batch)
+                if translate := translator(bool(chunk.header)):
+                    translate.learn_ahead(batch)
         for name, chunk, batch in self._chunks(of, self._again):
             origins: Sequence[int] = range(len(batch.values))
             if chunk.header and not as_table.gives(kind):
@@ -129,6 +131,10 @@ class Inputs:
             yield FileBatch(values, batch.keys, batch.timestamps, name, chunk, origins)
         self._settle()
         self._problems.advise()
+        if unjoined := sum(
+            each.join.unjoined for each in map(translator, (False, True)) if each and each.join
+        ):
+            say(f"{unjoined:,} of the replies give no link, since their parents are not in the files.")
 
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:
         """Report bad records, and remember that there were some."""
@@ -189,7 +195,7 @@ class Inputs:
             name = "<stdin>" if file == "-" else file
             try:
                 for chunk in self._chunks_of(file, name, kind, again):
-                    yield name, chunk, self._stamp(chunk.values)
+                    yield name, *_decoded(chunk, self._stamp(chunk.values))
             except (UnreadableFileError, *_UNREADABLE) as error:
                 if not quietly:
                     self._settle()
@@ -209,3 +215,11 @@ class Inputs:
                     note(f"this is not JSON, so it is read without the preset {source.format}")
                 yield chunk
                 self._progress(file, raw.tell() if size else 0, size)
+
+
+def _decoded(chunk: Chunk, raw: Batch) -> tuple[Chunk, Batch]:
+    """Both as plain JSON. The chunk keeps a record that cannot be decoded, so that a table can show it."""
+    if (batch := decoded(raw)) is raw:
+        return chunk, batch
+    values = [value or given for value, given in zip(batch.values, chunk.values, strict=True)]
+    return chunk._replace(values=values), batch

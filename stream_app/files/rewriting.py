@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.framing import unwrapped
 from moodwire.messages.batch import Refused, Translation
 from moodwire.messages.posts import SENTIMENTS
 
@@ -32,7 +31,7 @@ def rewritten(value: bytes | None, time_format: str | None, label_map: Mapping[s
     b'{"time":"2024-02-03T00:00:00","sentiment":"positive"}'
     """
     try:
-        fields = _decode_fields(unwrapped(value) or b"")
+        fields = _decode_fields(value or b"")
         if time_format:
             _replace(fields, partial(_iso_time, time_format), "time", "updated")
         if label_map and not _replace(fields, partial(_renamed, label_map), "sentiment"):
@@ -62,7 +61,7 @@ class LabelMapAdvice:
 
     def see(self, value: bytes | None) -> None:
         with suppress(ValueError, RecursionError, KeyError):
-            given = _decode(_decode_fields(unwrapped(value) or b"")["sentiment"])
+            given = _decode(_decode_fields(value or b"")["sentiment"])
             for label in given if isinstance(given, list | dict) else [given]:
                 if len(self._found) <= _MOST_LABELS and label_key(label) not in (*SENTIMENTS, "none"):
                     self._found.add(label_key(label)[:40])

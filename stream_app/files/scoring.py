@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from moodwire.ingest.definition import Kind
-from moodwire.ingest.framing import unwrapped
 from moodwire.messages.batch import Pipeline, Refusal, Results
 from stream_app.files.inputs import FileBatch, FileOptions, Inputs
 from stream_app.files.opening import Chunk, valid_text
@@ -104,7 +103,7 @@ def _json_cells(values: Sequence[bytes]) -> tuple[list[str], Sequence[Sequence[s
 
 def _fields_as_text(value: bytes) -> dict[str, str]:
     try:
-        return {name: _as_cell(bytes(raw)) for name, raw in _decode_fields(unwrapped(value) or b"").items()}
+        return {name: _as_cell(bytes(raw)) for name, raw in _decode_fields(value).items()}
     except (ValueError, RecursionError):
         return {"(not read)": value[:1000].decode(errors="replace")}
 

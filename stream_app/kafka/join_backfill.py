@@ -1,11 +1,13 @@
 """Reading the messages of a source that this worker's own batches do not bring, for the sake of a join.
 
-They are those of other workers' partitions, and those from before it started. Of a parent and its child,
-whichever is stamped later then meets the other, wherever the two lie. So a join needs no store of its own.
+They are those of other workers' partitions, and those from before the worker started. Of a parent and its
+child, the later one then meets the other, wherever the two lie. So a join needs no store of its own.
 """
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+import math
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AsyncExitStack
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -18,18 +20,21 @@ from stream_app.settings import Settings
 # About as many as a join has memory for, and some seconds of reading.
 _MOST_MESSAGES = 500_000
 _RETRY_SECONDS = 1
+# How far past a batch's time the other partitions are read, since producers' clocks differ.
+_SKEW_SECONDS = 60
 
 
 class JoinBackfill:
-    """Gives `overhear` what it missed of the last `window` seconds. A lone worker misses only the past."""
+    """Gives `observe` what it missed of the last `seconds`. A lone worker misses only the past."""
 
-    def __init__(
-        self, settings: Settings, topic: str, window: float, overhear: Callable[[Fetched], None]
-    ) -> None:
-        self._settings, self._topic, self._window, self._overhear = settings, topic, window, overhear
+    def __init__(self, settings: Settings, topic: str, observe: Callable[[Fetched], Awaitable[None]]) -> None:
+        self.seconds = 0.0
+        self._settings, self._topic, self._observe = settings, topic, observe
         self._owned: Collection[int] = ()
         self._followed: set[int] = set()
+        # For each partition, the offset up to which it has been seen, and the time that it had reached there.
         self._seen: dict[int, int] = {}
+        self._reached: dict[int, float] = {}
         self._clients = AsyncExitStack()
         self._consumer: AIOKafkaConsumer | None = None
 
@@ -38,7 +43,7 @@ class JoinBackfill:
         self._followed.intersection_update(partitions)
 
     async def catch_up(self, batch: Fetched, partitions: int) -> None:
-        """Read up to where a batch begins, and in the other partitions up to its time."""
+        """Read the batch's partitions up to where it begins, and the others up to its time."""
         starts = {span.partition: span.start for span in reversed(batch.spans)}
         behind = [
             partition
@@ -62,24 +67,45 @@ class JoinBackfill:
     ) -> None:
         consumer = await self._assigned(partitions)
         sources = [TopicPartition(self._topic, partition) for partition in behind]
-        ends = await offsets_at(consumer, sources, max(batch.timestamps) + 0.002)
-        ends = {source: starts.get(source.partition, end) for source, end in ends.items()}
-        new = [source for source in sources if source.partition not in self._seen]
-        for source, first in (await offsets_at(consumer, new, min(batch.timestamps) - self._window)).items():
-            self._seen[source.partition] = first
-        for source, end in ends.items():
-            self._seen[source.partition] = max(
-                self._seen[source.partition], end - _MOST_MESSAGES // partitions
-            )
+        await self._find_beginnings(consumer, sources, starts, batch, _MOST_MESSAGES // partitions)
+        # Kafka's own search by time would stop at the first message with a wild timestamp.
+        ends = {source.partition: end for source, end in (await consumer.end_offsets(sources)).items()}
+        ends |= starts
+        until = max(batch.timestamps) + _SKEW_SECONDS
+
+        def is_unread(source: TopicPartition) -> bool:
+            is_early = source.partition in starts or self._reached.get(source.partition, -math.inf) <= until
+            return is_early and self._seen[source.partition] < ends[source.partition]
+
+        for source in sources:
             consumer.seek(source, self._seen[source.partition])
-        while unread := [source for source, end in ends.items() if self._seen[source.partition] < end]:
+        while unread := list(filter(is_unread, sources)):
             consumer.pause(*consumer.assignment() - {*unread})
             consumer.resume(*unread)
             for fetched in await take(consumer, unread, _RETRY_SECONDS):
-                self._overhear(_before(fetched, {source.partition: end for source, end in ends.items()}))
+                await self._observe(_before(fetched, ends))
+                earliest = dict.fromkeys(fetched.partitions, time.time())
+                for partition, timestamp in zip(fetched.partitions, fetched.timestamps, strict=True):
+                    earliest[partition] = min(earliest[partition], timestamp)
+                self._reached |= earliest
             for source in unread:
-                self._seen[source.partition] = min(await consumer.position(source), ends[source])
+                self._seen[source.partition] = min(await consumer.position(source), ends[source.partition])
         consumer.pause(*consumer.assignment())
+
+    async def _find_beginnings(
+        self,
+        consumer: AIOKafkaConsumer,
+        sources: list[TopicPartition],
+        starts: Mapping[int, int],
+        batch: Fetched,
+        most: int,
+    ) -> None:
+        """A partition that is new to us is read from a window before the batch, or `most` messages before."""
+        new = [source for source in sources if source.partition not in self._seen]
+        earliest = min(*batch.timestamps, time.time())
+        presents = await offsets_at(consumer, new, earliest)
+        for source, first in (await offsets_at(consumer, new, max(earliest - self.seconds, 0))).items():
+            self._seen[source.partition] = max(first, starts.get(source.partition, presents[source]) - most)
 
     async def _assigned(self, partitions: int) -> AIOKafkaConsumer:
         if self._consumer is None:

@@ -12,7 +12,7 @@ FORMAT: Setting[Format] = Setting(
     "format",
     Format,
     "native",
-    "The shape of posts: native, bluesky, mastodon, x, reddit, stackexchange or discourse.",
+    "The shape of posts: native, bluesky, mastodon, x, reddit, stackexchange, discourse or debezium.",
     "NAME",
 )
 FIELDS: Setting[Fields] = Setting(

@@ -1,18 +1,18 @@
-"""What stands between a source's Kafka topic and a role: its batches, translated into native messages."""
+"""What stands between an input's Kafka topic and a role. It decodes each batch once, and translates it."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from math import inf
 
 import msgspec
 from prometheus_client import Counter, Gauge
 
+from moodwire.ingest.decoding import decoded, is_plain
 from moodwire.ingest.definition import PRESETS, InputKind, Source
-from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.joins import Join
-from moodwire.ingest.translator import Translator
-from moodwire.messages.batch import Batch
+from moodwire.ingest.translator import TranslatedBatch, Translator
 from stream_app.kafka.join_backfill import JoinBackfill
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.public import NATIVE_HEADER
@@ -23,97 +23,166 @@ from stream_app.settings.formats import JOIN_MEMORY_MB, JOIN_WINDOW
 from stream_app.settings.posts import KEEP
 from stream_app.settings.worker import MAX_CONSECUTIVE_ERRORS
 from stream_app.throttled_log import ThrottledLog
+from stream_app.worker.agent import Handler
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.steps import RoleThread, Step
 
 _LABELS = "role", "kafka_topic"
 SKIPPED = Counter("moodwire_skipped_messages", "A source's messages that held nothing for the role.", _LABELS)
 JOIN_BYTES = Gauge("moodwire_join_bytes", "The memory that a source's join takes.", _LABELS)
-JOIN_EVICTED = Counter("moodwire_join_evicted", "What left a join early, for want of memory.", _LABELS)
+JOIN_EVICTED = Counter(
+    "moodwire_join_evicted", "Entries that left a join early, for want of memory.", _LABELS
+)
+UNJOINED = Counter(
+    "moodwire_unjoined_links", "Links that were dropped because their parent never came.", _LABELS
+)
 
 log = logging.getLogger("moodwire")
 
 
-class Feed:
-    """A handler of a source's batches, which gives `handle` their records of one kind.
+class Route:
+    """The records of one kind in a source's messages, and the handlers that take them.
 
-    Each keeps the Kafka record that it came of, so a dead letter holds the source's own message.
+    Each record keeps the Kafka record that it came from, so a dead letter holds the source's own message.
     """
 
-    def __init__(
-        self,
-        role: str,
-        source: Source,
-        kind: InputKind,
-        handle: Callable[[Fetched, Outbox], Awaitable[None]],
-        sender: Sender,
-        thread: RoleThread,
-        settings: Settings,
-    ) -> None:
-        assert source.topic
-        self._topic, self._kind, self._handle, self._sender = source.topic, kind, handle, sender
-        self._event_header = PRESETS[source.format].event_header
+    def __init__(self, source: Source, kind: InputKind, thread: RoleThread, settings: Settings) -> None:
+        self.source, self.kind = source, kind
+        self.handlers: list[Handler] = []
         join = Join(settings[JOIN_WINDOW], settings[JOIN_MEMORY_MB] * 1e6)
-        self._translate = Translator(source, kind, join, originals=bool(settings[KEEP]) and kind != "links")
-        self._labels = role, source.topic
-        self._skipped = SKIPPED.labels(*self._labels)
-        self._warnings = ThrottledLog()
-        self._step = Step(
-            lambda batch: self._translate(self._with_events(batch)), thread, settings[MAX_CONSECUTIVE_ERRORS]
-        )
-        self.backfill = (
-            JoinBackfill(settings, source.topic, join.window, self._overhear) if source.joins(kind) else None
-        )
+        self.translator = Translator(source, kind, join, originals=bool(settings[KEEP]) and kind != "links")
+        self._step: Step[TranslatedBatch] = Step(self._translate, thread, settings[MAX_CONSECUTIVE_ERRORS])
 
-    async def __call__(self, fetched: Fetched, outbox: Outbox) -> None:
-        if self.backfill:
-            await self.backfill.catch_up(fetched, await self._sender.partition_count(self._topic))
-        for native_kind, part in _runs(fetched):
-            if native_kind is None:
-                await self._translated(part, outbox)
-            elif native_kind == self._kind.encode():
-                await self._handle(part, outbox.about(part))
-        if join := self._translate.join:
-            self._account_for(join)
+    async def run(self, fetched: Fetched, outbox: Outbox) -> int:
+        """Handle a decoded batch, and count its messages that held nothing of this kind."""
+        if not self.source.translates(self.kind):
+            await self._handle(fetched, outbox)
+            return 0
+        skipped = 0
+        for native_kind, run in _runs(fetched):
+            if native_kind == self.kind.encode():
+                await self._handle(run, outbox)
+            elif native_kind is None:
+                async for part, native in self._step.run(run, outbox):
+                    skipped += native.skipped
+                    partitions = [part.partitions[origin] for origin in native.origins]
+                    records = [part.records[origin] for origin in native.origins]
+                    columns = native.values, native.keys, native.timestamps
+                    await self._handle(Fetched(*columns, part.topic, partitions, records), outbox)
+        return skipped
 
-    async def _translated(self, fetched: Fetched, outbox: Outbox) -> None:
-        async for part, native in self._step.run(fetched, outbox):
-            self._skipped.inc(native.skipped)
-            if native.values:
-                partitions = [part.partitions[origin] for origin in native.origins]
-                records = [part.records[origin] for origin in native.origins]
-                batch = Fetched(
-                    native.values, native.keys, native.timestamps, part.topic, partitions, records
-                )
-                await self._handle(batch, outbox.about(batch))
-
-    def _overhear(self, fetched: Fetched) -> None:
+    def observe(self, fetched: Fetched) -> None:
         try:
-            self._translate.overhear(self._with_events(fetched))
-        except Exception as error:  # Whoever answers these messages reports the one at fault.
-            log.debug("A translation raised", exc_info=error)
+            if self.translator.join or self.translator.threads:
+                self.translator.observe(self._with_events(fetched))
+        except Exception as error:  # The worker that answers these messages reports the one at fault.
+            log.debug("A translation raised an error", exc_info=error)
 
-    def _with_events(self, fetched: Fetched) -> Batch:
-        """Where a header names a message's event, the message with that name as its first field."""
-        if not self._event_header:
+    async def _handle(self, fetched: Fetched, outbox: Outbox) -> None:
+        for handle in self.handlers if fetched.values else ():
+            await handle(fetched, outbox.about(fetched))
+
+    def _translate(self, fetched: Fetched) -> TranslatedBatch:
+        return self.translator(self._with_events(fetched))
+
+    def _with_events(self, fetched: Fetched) -> Fetched:
+        """Where a header names a message's event, give the message that name as its first field."""
+        if not (header := PRESETS[self.source.format].event_header):
             return fetched
         values = list(fetched.values)
         for place, record in enumerate(fetched.records):
             for name, event in record.headers:
-                value = unwrapped(values[place]) if name.lower() == self._event_header and event else None
-                if value and event and (fields := value.lstrip()).startswith(b"{"):
+                if (
+                    event
+                    and name.lower() == header
+                    and (fields := (values[place] or b"").lstrip())[:1] == b"{"
+                ):
                     quoted = msgspec.json.encode(event.decode(errors="replace").strip('"'))
                     values[place] = b'{"event":%b,%b' % (quoted, fields[1:])
         return replace(fetched, values=values)
 
-    def _account_for(self, join: Join) -> None:
-        JOIN_BYTES.labels(*self._labels).set(join.size)
-        JOIN_EVICTED.labels(*self._labels).inc(join.evicted)
-        if join.evicted:
-            self._warnings.warning(
-                "The join of %s forgets before its window ends; raise %s", self._topic, JOIN_MEMORY_MB.name
-            )
-        join.evicted = 0
+
+class Feed:
+    """A role's one handler for a Kafka topic of inputs."""
+
+    def __init__(self, role: str, topic: str, sender: Sender, thread: RoleThread, settings: Settings) -> None:
+        self._topic, self._sender, self._thread, self._settings = topic, sender, thread, settings
+        self._labels = role, topic
+        self._routes: list[Route] = []
+        self._decoding: Step[Fetched] = Step(decoded, thread, settings[MAX_CONSECUTIVE_ERRORS])
+        self._warnings = ThrottledLog()
+        self.backfill = JoinBackfill(settings, topic, self._observe)
+
+    def add(self, source: Source, kind: InputKind, handle: Handler) -> None:
+        """Give `handle` the records of that kind. Handlers of the same kind share one translation."""
+        route = next((each for each in self._routes if (each.source, each.kind) == (source, kind)), None)
+        if route is None:
+            self._routes.append(route := Route(source, kind, self._thread, self._settings))
+        route.handlers.append(handle)
+        if source.translates(kind):
+            SKIPPED.labels(*self._labels)
+        if route.translator.threads:
+            self.backfill.seconds = inf
+        elif route.translator.join:
+            self.backfill.seconds = max(self.backfill.seconds, route.translator.join.window)
+
+    @property
+    def joins(self) -> list[Join]:
+        return [route.translator.join for route in self._routes if route.translator.join]
+
+    async def __call__(self, fetched: Fetched, outbox: Outbox) -> None:
+        if self.backfill.seconds:
+            await self.backfill.catch_up(fetched, await self._sender.partition_count(self._topic))
+        if is_plain(fetched.values):
+            await self._route(fetched, outbox)
+        else:
+            async for _, part in self._decoding.run(fetched, outbox):
+                await self._route(part, outbox)
+        if self.backfill.seconds:
+            await self._thread.run(self._update_metrics)
+
+    async def tidy(self, erased: Sequence[int], versions: Sequence[float], purge: bool) -> None:
+        """Tell the joins of erasures, and have them drop what has expired, whether messages come or not."""
+
+        def tidy() -> None:
+            for join in self.joins:
+                if erased:
+                    join.erase(erased, versions)
+                if purge:
+                    join.purge()
+                join.trim()
+            self._update_metrics()
+
+        await self._thread.run(tidy)
+
+    async def _route(self, fetched: Fetched, outbox: Outbox) -> None:
+        for route in self._routes:
+            if skipped := await route.run(fetched, outbox):
+                SKIPPED.labels(*self._labels).inc(skipped)
+
+    async def _observe(self, fetched: Fetched) -> None:
+        batch = await self._thread.run(decoded, fetched)
+        for route in self._routes:
+            await self._thread.run(route.observe, batch)
+
+    def _update_metrics(self) -> None:
+        stores = [
+            *self.joins,
+            *(route.translator.threads for route in self._routes if route.translator.threads),
+        ]
+        JOIN_BYTES.labels(*self._labels).set(sum(store.size for store in stores))
+        for store in stores:
+            JOIN_EVICTED.labels(*self._labels).inc(store.evicted)
+            if store.evicted:
+                words = "The join of %s forgets before its window ends; raise %s"
+                self._warnings.warning(words, self._topic, JOIN_MEMORY_MB.name)
+            store.evicted = 0
+        for join in self.joins:
+            UNJOINED.labels(*self._labels).inc(join.unjoined)
+            if join.unjoined:
+                words = "Some replies in %s give no link, since their parents did not come within %s"
+                self._warnings.warning(words, self._topic, JOIN_WINDOW.name)
+            join.unjoined = 0
 
 
 def _runs(fetched: Fetched) -> Iterator[tuple[bytes | None, Fetched]]:

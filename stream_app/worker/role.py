@@ -52,6 +52,7 @@ class Role:
         self.app = BatchApp(group, settings, settings[LINGER_MS] if urgent else _LONG_LINGER_MS)
         self.watchdog = Watchdog(settings[STALL_SECONDS])
         self.topics: list[KafkaTopic] = []
+        self.feeds: dict[str, Feed] = {}
         self._limits: dict[str, int] = {}
         self.sender = Sender(self.app.kafka_producer, self._limits)
         self._thread = RoleThread(name)
@@ -77,20 +78,19 @@ class Role:
     def consume(self, source: KafkaTopic, handle: Handler) -> None:
         """Give each batch of `source` to `handle`, on the event loop.
 
-        For an input, that includes the messages of all its sources, translated into native ones.
+        For an input, that includes the messages of all its sources, decoded and translated into native ones.
         """
         if not isinstance(source, InputTopic):
             self._agent(source).handlers.append(handle)
             return
         for each in sources_of(self.settings, source.kind):
             topic = KafkaTopic(each.topic or source.name)
-            if not each.translates(source.kind):
-                self._agent(topic).handlers.append(handle)
-                continue
-            feed = Feed(self.name, each, source.kind, handle, self.sender, self._thread, self.settings)
-            self._agent(topic).handlers.append(feed)
-            if feed.backfill:
+            if topic.name not in self.feeds:
+                feed = Feed(self.name, topic.name, self.sender, self._thread, self.settings)
+                self.feeds[topic.name] = feed
+                self._agent(topic).handlers.append(feed)
                 self.on_assigned(topic, feed.backfill.assign)
+            self.feeds[topic.name].add(each, source.kind, handle)
 
     def transform(
         self,

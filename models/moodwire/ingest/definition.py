@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Meta
 
 InputKind = Literal["posts", "links", "qa", "labels"]
-Format = Literal["native", "bluesky", "mastodon", "x", "reddit", "stackexchange", "discourse"]
+Format = Literal["native", "bluesky", "mastodon", "x", "reddit", "stackexchange", "discourse", "debezium"]
 Fields = dict[InputKind, dict[str, str]]
-"""For each kind of record, where its fields are."""
+"""For each kind of record, the path of each of its fields."""
 
 KINDS: tuple[InputKind, ...] = ("posts", "links", "qa", "labels")
 
@@ -23,16 +23,19 @@ class Preset(NamedTuple):
     joined: tuple[InputKind, ...] = ()
     event_header: str | None = None
     """A header that names the event, where the value does not. It is read as the field `event`."""
+    deletes_threads: bool = False
+    """Whether one message can delete a whole thread, without naming its posts."""
 
 
 PRESETS: dict[Format, Preset] = {
     "native": Preset(()),
+    "debezium": Preset(()),
     "bluesky": Preset(("posts", "links")),
     "mastodon": Preset(("posts", "links")),
     "x": Preset(("posts", "links"), ("links",)),
     "reddit": Preset(("posts", "links"), ("links",)),
     "stackexchange": Preset(("posts", "links", "qa"), ("links", "qa")),
-    "discourse": Preset(("posts", "links", "qa"), ("links", "qa"), "x-discourse-event"),
+    "discourse": Preset(("posts", "links", "qa"), ("links", "qa"), "x-discourse-event", True),
 }
 
 
@@ -45,23 +48,27 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fields: Fields = {}
 
     def gives(self, kind: InputKind) -> bool:
-        """With neither a preset nor a mapping, it holds native posts."""
-        if kind == "links" and self._post_has(*LINKING_FIELDS):
+        """A source with neither a preset nor a mapping holds native posts."""
+        if kind == "links" and self.links_posts:
             return True
         return kind in ({*PRESETS[self.format].kinds, *self.fields} or {"posts"})
 
     def joins(self, kind: InputKind) -> bool:
-        if kind == "links" and self._post_has("parent"):
+        if kind == "links" and self.fields.get("posts", {}).get("parent"):
             return True
         return kind in PRESETS[self.format].joined or (kind == "qa" and "parent" in self.fields.get(kind, ()))
 
     def translates(self, kind: InputKind) -> bool:
         """Whether its records of that kind are anything but native."""
+        if self.format == "debezium" and (kind == "posts" or self.topic):
+            return True
         shaped = kind in PRESETS[self.format].kinds or bool(self.fields.get(kind))
-        return shaped or bool(self.id_prefix) or (kind == "links" and self._post_has(*LINKING_FIELDS))
+        return shaped or bool(self.id_prefix) or (kind == "links" and self.links_posts)
 
-    def _post_has(self, *names: str) -> bool:
-        return any(self.fields.get("posts", {}).get(name) for name in names)
+    @property
+    def links_posts(self) -> bool:
+        """Whether the mapping of its posts names whom they address."""
+        return any(self.fields.get("posts", {}).get(name) for name in LINKING_FIELDS)
 
 
 Kind = InputKind  # The old name, until its last importers have moved.

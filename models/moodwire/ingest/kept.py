@@ -1,4 +1,4 @@
-"""Input fields that are copied into a result, under `kept`."""
+"""The input fields that are copied into a result, under `kept`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,7 +7,6 @@ import msgspec
 from msgspec import UNSET, Raw
 
 from moodwire.errors import UsageError
-from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.paths import Paths
 from moodwire.messages.batch import Translation
 
@@ -35,7 +34,7 @@ class FieldCopier:
 
     def __call__(self, message: bytes) -> Raw:
         """The kept fields of a message that is known to be a JSON object, as one line of JSON."""
-        message = message.original if type(message) is Translation else unwrapped(message) or message
+        message = message.original if type(message) is Translation else message
         fields = self._decode(message)
         for field, path in self._paths.items():
             with suppress(msgspec.ValidationError):

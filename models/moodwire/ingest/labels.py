@@ -2,7 +2,6 @@
 
 import msgspec
 
-from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.users import UserLabel
@@ -26,6 +25,6 @@ def read_user_labels(batch: Batch) -> tuple[list[Entry[UserLabel]], list[Refusal
 
 def _has_text(value: bytes | None) -> bool:
     try:
-        return (value := unwrapped(value)) is not None and _decode_texts(value) != _LabelTexts()
+        return value is not None and _decode_texts(value) != _LabelTexts()
     except (ValueError, RecursionError):
         return False

@@ -8,7 +8,7 @@ import msgspec
 
 from moodwire.errors import UsageError
 
-Tree = dict[str, "Tree"]
+PathTree = dict[str, "PathTree"]
 
 _ITEM = "*"
 
@@ -30,7 +30,7 @@ class Paths:
         self._leaf = leaf
         self._attributes: dict[str, str] = {}
         self._routes: list[list[str]] = []
-        tree: Tree = {}
+        tree: PathTree = {}
         constants: dict[str, Any] = {}
         ends = []
         for path in paths:
@@ -57,7 +57,7 @@ class Paths:
             values = tuple(_follow(decoded, route) for route in self._routes)
         return values
 
-    def _add(self, tree: Tree, path: str) -> Tree:
+    def _add(self, tree: PathTree, path: str) -> PathTree:
         route: list[str] = []
         for step in path.split("."):
             indexes = bool(route) and (step == _ITEM or step.isdecimal())
@@ -70,7 +70,7 @@ class Paths:
         self._routes.append(route)
         return tree
 
-    def _struct(self, tree: Tree, constants: dict[str, Any] | None = None) -> Any:
+    def _struct(self, tree: PathTree, constants: dict[str, Any] | None = None) -> Any:
         fields = []
         for name, below in tree.items():
             kind, is_object = self._type(below), below and _ITEM not in below
@@ -79,7 +79,7 @@ class Paths:
         rename = {self._attributes[name]: name for name in tree}
         return msgspec.defstruct("Fields", fields, rename=rename, namespace=constants, gc=False)
 
-    def _type(self, tree: Tree) -> Any:
+    def _type(self, tree: PathTree) -> Any:
         if not tree:
             return self._leaf
         return (

@@ -1,6 +1,7 @@
-"""From a batch of raw messages to checked records, each with an id, a time and a version."""
+"""The last step: from native messages to checked records, each with an id, a time and a version."""
 
 import copy
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from moodwire.errors import BadRecordError, UsageError
-from moodwire.ingest.framing import key_text, unwrapped
+from moodwire.ingest.decoding import RecordKey
 from moodwire.ingest.versions import DELETION, tiebreak_of
 from moodwire.messages.batch import Batch, Refusal, Refused, Results
 from moodwire.messages.fields import (
@@ -37,6 +38,7 @@ TICK = 1e-6
 """The seconds between one record and the next where only their order is known."""
 
 _encode = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
+_is_object = re.compile(rb'\{\s*".*\}\s*', re.DOTALL).fullmatch
 
 
 class Entry(msgspec.Struct, Generic[R], gc=False):
@@ -63,7 +65,7 @@ class VersionedResults(Results):
 
 
 class Reader(Generic[R]):
-    """Reads messages of one type."""
+    """Reads messages of one type, which must have been through `decoded`."""
 
     def __init__(self, record_type: type[R]) -> None:
         self._decode = msgspec.json.Decoder(record_type).decode
@@ -72,34 +74,19 @@ class Reader(Generic[R]):
         """The usable messages in order, and the cause for each of the others."""
         entries: list[Entry[R]] = []
         refusals = []
-        decode, values = self._decode, batch.values
-        # Bare JSON pays nothing for framing, which is looked for in the first value and in those that fail.
-        if values and unwrapped(values[0]) is not values[0]:
-            values = list(map(unwrapped, values))
-        for source, (value, timestamp) in enumerate(zip(values, batch.timestamps, strict=True)):
+        decode = self._decode
+        for source, (value, timestamp) in enumerate(zip(batch.values, batch.timestamps, strict=True)):
             try:
-                if value and len(value) <= MAX_MESSAGE_BYTES:
+                if value is None:
+                    id = tombstone_id(batch.keys[source])
+                    entries.append(Entry(source, id, None, timestamp, timestamp, True, None, DELETION))
+                elif len(value) > MAX_MESSAGE_BYTES:
+                    raise BadRecordError(TOO_LARGE)
+                else:
                     entries.append(entry_of(decode(value), source, timestamp))
-                    continue
-            except (ValueError, RecursionError):
-                pass
-            try:
-                entries.append(self._read_unusual(batch, source))
             except (ValueError, RecursionError) as error:
-                refusals.append(Refusal(source, cause_of(error)))
+                refusals.append(Refusal(source, value.cause if type(value) is Refused else cause_of(error)))
         return entries, refusals
-
-    def _read_unusual(self, batch: Batch, source: int) -> Entry[R]:
-        """Read a tombstone or a framed message, or raise what is wrong with it."""
-        value, timestamp = unwrapped(batch.values[source]), batch.timestamps[source]
-        if value is None:
-            id = tombstone_id(batch.keys[source])
-            return Entry(source, id, None, timestamp, timestamp, True, None, DELETION)
-        if type(value) is Refused:
-            raise BadRecordError(value.cause)
-        if len(value) > MAX_MESSAGE_BYTES:
-            raise BadRecordError(TOO_LARGE)
-        return entry_of(self._decode(value), source, timestamp)
 
 
 def entry_of(record: R, source: int, timestamp: float) -> Entry[R]:
@@ -224,10 +211,25 @@ def cause_of(error: Exception) -> str:
     return str(error)
 
 
-def tombstone_id(key: bytes | None) -> str:
+def tombstone_id(key: bytes | None, field: str | None = None, exact: bool = False) -> str:
+    """The id in a tombstone's key. A key that is a record has it in `field`, in `id`, or in its only field.
+
+    A key in bare JSON is taken for a record only where a mapping gives `field`.
+
+    >>> tombstone_id(b"p1"), tombstone_id(b'{"shop": 1, "review_id": 7}', "review_id")
+    ('p1', '7')
+    """
     if not key:
         raise BadRecordError("a tombstone needs the id as its key")
-    if len(id := key_text(key)) > MAX_NAME_LENGTH:
+    id = key.decode()
+    if type(key) is RecordKey or (field is not None and _is_object(key)):
+        fields = msgspec.json.decode(key, type=dict[str, Any])
+        others = [] if exact else ["id", *(fields if len(fields) == 1 else ())]
+        given = next((fields[name] for name in [field or "id", *others] if name in fields), None)
+        if type(given) not in (str, int) or given == "":
+            raise BadRecordError(f"key: it has no string or integer named {field or 'id'}")
+        id = id_text(given)  # type: ignore[arg-type]
+    if len(id) > MAX_NAME_LENGTH:
         raise BadRecordError(f"key: past the limit of {MAX_NAME_LENGTH:,} characters")
     return id
 

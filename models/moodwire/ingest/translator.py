@@ -1,47 +1,49 @@
-"""The one step in front of the pipelines: a source's batch in, native messages of one kind out."""
+"""The second step for a source that is not native: its decoded batch in, native messages of one kind out."""
 
 import importlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, repeat
+from itertools import repeat
+from math import inf
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from moodwire.errors import BadRecordError, UsageError
-from moodwire.ingest.definition import LINKING_FIELDS, PRESETS, InputKind, Source
+from moodwire.ingest.debezium import ChangeMapping, is_debezium
+from moodwire.ingest.definition import PRESETS, InputKind, Source
 from moodwire.ingest.events import (
     EVENTS,
-    Answered,
-    Found,
-    Item,
-    Linked,
-    Parent,
-    Written,
+    EventRow,
+    ItemContents,
+    ParentEvent,
+    PostEvent,
+    RawItem,
+    ThreadEvent,
     deletion,
-    items_of,
+    parent_deletion,
 )
-from moodwire.ingest.framing import unwrapped
 from moodwire.ingest.joins import Join
 from moodwire.ingest.mapping import FieldMapping
 from moodwire.ingest.reading import TOO_LARGE, cause_of, tombstone_id
+from moodwire.ingest.threads import ThreadIndex
 from moodwire.messages.batch import Batch, Refused, Translation
 from moodwire.messages.fields import MAX_MESSAGE_BYTES, id_text
 
 MAX_DEPTH = 50
-"""Of items within items, such as a thread's replies. Each level reads what is below it once more."""
+"""The limit on items within items, such as a thread's replies. Each level parses what is below it again."""
 
 _TOO_DEEP = f"the items are nested past the limit of {MAX_DEPTH} levels"
-_ID_FIELDS = ("id", "user", "source", "target", "parent")
+_ID_FIELDS = ("id", "user", "source", "target", "parent", "member")
 
-# An event or a refusal; the place of its message; its timestamp; and its item, if fields are to be kept.
-_Row = tuple[Any, int, float, bytes | None]
+_encode = msgspec.json.Encoder().encode
+_decode_items = msgspec.json.Decoder(list[Raw]).decode
 
 
 @dataclass(frozen=True)
-class Translated(Batch):
+class TranslatedBatch(Batch):
     """Native messages. `origins` gives the place of each one's source message, in order.
 
     `skipped` counts the source's messages that held nothing of this kind.
@@ -49,6 +51,19 @@ class Translated(Batch):
 
     origins: Sequence[int]
     skipped: int
+
+
+@dataclass
+class _EventColumns:
+    """A batch's events, each beside its message's place and, if fields are to be kept, its item."""
+
+    events: list[Any] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+    originals: list[bytes | None] = field(default_factory=list)
+
+    def rows(self, batch: Batch) -> list[EventRow]:
+        timestamps = map(batch.timestamps.__getitem__, self.places)
+        return list(zip(self.events, self.places, timestamps, self.originals or repeat(None), strict=False))
 
 
 class Translator:
@@ -64,182 +79,160 @@ class Translator:
     def __init__(
         self, source: Source, kind: InputKind, join: Join | None = None, originals: bool = False
     ) -> None:
+        preset = PRESETS[source.format]
         self.join = (join or Join()) if source.joins(kind) else None
+        has_threads = preset.deletes_threads and kind in preset.kinds
+        self.threads = ThreadIndex(kind, join.memory if join else inf) if has_threads else None
         self._kind, self._prefix, self._originals = kind, source.id_prefix, originals
-        self._read = _reader(source, kind)
+        self._read, self._tombstone_id = _readers(source, kind)
         self._links_posts = kind == "links" and source.gives("posts") and "links" not in source.fields
+        # A join needs strings for ids, which a preset gives and a mapping may not.
+        self._renames = bool(source.id_prefix or (self.join and kind not in preset.kinds))
         named = _ID_FIELDS if source.id_prefix else ("id", "parent")
         self._id_fields = {
             event: [name for name in named if name in event.__struct_fields__]
-            for event in (EVENTS[kind], Parent)
+            for event in (EVENTS[kind], ParentEvent, ThreadEvent)
         }
-        self._encode = msgspec.json.Encoder().encode
-        self._whole = False
 
-    def __call__(self, batch: Batch) -> Translated:
-        rows, skipped = self._rows(batch)
+    def __call__(self, batch: Batch) -> TranslatedBatch:
+        found = self._events(batch)
+        skipped = len(batch.values) - len(set(found.places))
+        events: Sequence[Any]
+        origins: Sequence[int]
+        originals: Sequence[bytes | None]
+        timestamps: Sequence[float]
+        if self.join or self.threads:
+            rows = found.rows(batch)
+            for step in filter(None, (self.threads, self.join)):
+                rows = step(rows)
+            events, origins, timestamps, originals = zip(*rows, strict=True) if rows else repeat((), 4)
+        else:
+            events, origins, originals = found.events, found.places, found.originals
+            timestamps = list(map(batch.timestamps.__getitem__, origins))
+        values = _encoded(events)
+        if self._originals:
+            values = list(map(_with_original, values, originals))
+        return TranslatedBatch(values, [None] * len(values), timestamps, origins, skipped)
+
+    def learn_ahead(self, batch: Batch) -> None:
+        """Learn the parents in a part of a file, before any of the file is translated."""
         if self.join:
-            rows = self._joined(rows, self.join)
-            self.join.trim(min(batch.timestamps, default=0.0))
-        events, origins, timestamps, originals = zip(*rows, strict=True) if rows else repeat((), 4)
-        values = self._natives(events, originals)
-        return Translated(values, [None] * len(values), timestamps, origins, skipped)
+            self.join.learn_ahead(self._events(batch).rows(batch))
 
-    def survey(self, batch: Batch) -> None:
-        """Learn the parents in a part of a file. Once all of it is surveyed, nothing needs to wait."""
-        assert self.join
-        self._learn(self._rows(batch)[0], self.join)
-        self._whole = True
+    def observe(self, batch: Batch) -> None:
+        """Take note of messages that another worker answers, or that were answered before a restart."""
+        rows = self._events(batch).rows(batch)
+        for step in (self.threads, self.join):
+            if step:
+                step.observe(rows)
 
-    def overhear(self, batch: Batch) -> None:
-        """Note messages that are another worker's to answer, or that were answered before a restart."""
-        assert self.join
-        rows = self._rows(batch)[0]
-        self._learn(rows, self.join)
-        for event, _, timestamp, original in rows:
-            if isinstance(event, Linked | Answered):
-                self.join.drop(event.id)
-                if _is_child(event):
-                    self.join.hold(event, timestamp, original)
-        self.join.trim(min(batch.timestamps, default=0.0))
-
-    def _rows(self, batch: Batch) -> tuple[list[_Row], int]:
-        rows: list[_Row] = []
-        skipped = self._gather(zip(map(unwrapped, batch.values), count(), batch.timestamps), batch, rows, 0)
-        return rows, skipped
+    def _events(self, batch: Batch) -> _EventColumns:
+        found = _EventColumns()
+        self._gather(enumerate(batch.values), batch, found, 0)
+        return found
 
     def _gather(
-        self, items: Iterable[tuple[Item | None, int, float]], batch: Batch, rows: list[_Row], depth: int
-    ) -> int:
-        """Add the rows of items, each with its message's place and timestamp. Count those that have none."""
-        read, names, skipped = self._read, self._prefix or self.join, 0
-        for item, place, timestamp in items:
+        self, items: Iterable[tuple[int, RawItem | None]], batch: Batch, found: _EventColumns, depth: int
+    ) -> None:
+        """Add the events of items, each of which comes with its message's place."""
+        read, renames, keeps = self._read, self._renames, self._originals
+        add_event, add_place = found.events.append, found.places.append
+        for place, item in items:
             try:
                 if item and len(item) <= MAX_MESSAGE_BYTES:
-                    found = read(item)
+                    contents = read(item) if depth <= MAX_DEPTH else [Refused(_TOO_DEEP)]
                 else:
-                    found = self._unusual(item, batch.keys[place])
-                if names:
-                    self._name(found)
+                    contents = self._unreadable(item, batch.keys[place])
+                if renames:
+                    self._rename(contents)
             except (ValueError, RecursionError) as error:
-                found = _items_or_refusal(item, error)
-            before, original = len(rows), bytes(item) if self._originals and item else None
-            for event in found:
-                if type(event) is not Raw:
-                    rows.append((event, place, timestamp, original))
-                elif depth < MAX_DEPTH:
-                    self._gather([(event, place, timestamp)], batch, rows, depth + 1)
-                else:
-                    rows.append((Refused(_TOO_DEEP), place, timestamp, None))
-            skipped += len(rows) == before
-        return skipped
+                contents = _items_or_refusal(item, error)
+            original = bytes(item) if keeps and item else None
+            for event in contents:
+                if type(event) is Raw:
+                    self._gather([(place, event)], batch, found, depth + 1)
+                    continue
+                add_event(event)
+                add_place(place)
+                if keeps:
+                    found.originals.append(original)
 
-    def _unusual(self, item: Item | None, key: bytes | None) -> Found:
+    def _unreadable(self, item: RawItem | None, key: bytes | None) -> ItemContents:
+        """The events of a tombstone, or the refusal of a message that is empty or too large."""
         if item is not None:
             return [item if type(item) is Refused else Refused(TOO_LARGE if item else "the message is empty")]
-        id = tombstone_id(key)
-        own = [EVENTS[self._kind](id, deleted=True)]
-        return [*own, *deletion("links", id)] if self._links_posts else own
+        if (id := self._tombstone_id(key)) is None:
+            return ()
+        events = [EVENTS[self._kind](id, deleted=True), *(deletion("links", id) if self._links_posts else ())]
+        return events + parent_deletion(self._kind, id) if self.join else events
 
-    def _name(self, found: Found) -> None:
+    def _rename(self, contents: ItemContents) -> None:
         """Make each id a string, with the source's prefix."""
         prefix, fields_of = self._prefix, self._id_fields.get
-        for event in found:
-            for field in fields_of(type(event), ()):  # type: ignore[arg-type]
-                given = getattr(event, field)
+        for event in contents:
+            for name in fields_of(type(event), ()):  # type: ignore[arg-type]
+                given = getattr(event, name)
                 if type(given) is str:
                     if prefix and given:
-                        setattr(event, field, prefix + given)
+                        setattr(event, name, prefix + given)
                 elif type(given) is int:
-                    setattr(event, field, prefix + id_text(given))
+                    setattr(event, name, prefix + id_text(given))
                 elif given is not None:
-                    raise BadRecordError(f"{field}: neither a string nor an integer")
-
-    def _learn(self, rows: list[_Row], join: Join) -> None:
-        for at, (event, place, timestamp, _) in enumerate(rows):
-            if type(event) is Parent and event.id is not None:
-                try:
-                    join.learn(event, timestamp)
-                except (TypeError, ValueError, OverflowError):
-                    rows[at] = Refused("a time is neither ISO 8601 nor a Unix time"), place, timestamp, None
-
-    def _joined(self, rows: list[_Row], join: Join) -> list[_Row]:
-        if not self._whole:
-            self._learn(rows, join)
-        joined: list[_Row] = []
-        for row in rows:
-            event, place, timestamp, original = row
-            if type(event) is Parent:
-                for child, came, its_original, _ in join.release(event.id):
-                    if not _leads_nowhere(child):
-                        joined.append((child, place, came, its_original))
-                continue
-            if type(event) is not Refused:
-                if event.id in join.waiting:
-                    join.drop(event.id)
-                if event.parent is not None and _is_child(event):
-                    if not join.complete(event) and not self._whole:
-                        join.hold(event, timestamp, original)
-                    if _leads_nowhere(event):
-                        continue
-            joined.append(row)
-        return joined
-
-    def _natives(self, events: Sequence[Any], originals: Sequence[bytes | None]) -> list[bytes]:
-        encode = self._encode
-        values = []
-        for event, original in zip(events, originals, strict=True):
-            try:
-                value = event if type(event) is Refused else encode(event)
-            except RecursionError as error:
-                value = Refused(cause_of(error))
-            if original and value:
-                value = Translation(value)
-                value.original = original
-            values.append(value)
-        return values
+                    raise BadRecordError(f"{name}: neither a string nor an integer")
 
 
-def _is_child(event: Linked | Answered) -> bool:
-    missing = event.target if isinstance(event, Linked) else event.question
-    return missing is None and event.parent is not None and not event.deleted
-
-
-def _leads_nowhere(child: Linked | Answered) -> bool:
-    """Whether it is a link whose parent has not come, or has no author."""
-    return type(child) is Linked and child.target is None
-
-
-def _items_or_refusal(item: Item | None, error: Exception) -> Found:
-    """An array is no source's own shape, but a page of them."""
+def _encoded(events: Sequence[Any]) -> list[bytes]:
     try:
-        items = items_of(item) if item and isinstance(error, msgspec.ValidationError) else None
-    except (ValueError, RecursionError) as deeper:
-        items, error = None, deeper
-    return [Refused(cause_of(error))] if items is None else items
+        return [event if type(event) is Refused else _encode(event) for event in events]
+    except RecursionError as error:
+        if len(events) == 1:
+            return [Refused(cause_of(error))]
+        return [_encoded([event])[0] for event in events]
 
 
-def _reader(source: Source, kind: InputKind) -> Callable[[Item], Found]:
+def _with_original(value: bytes, original: bytes | None) -> bytes:
+    if not (value and original):
+        return value
+    translation = Translation(value)
+    translation.original = original
+    return translation
+
+
+def _items_or_refusal(item: RawItem | None, error: Exception) -> ItemContents:
+    """No source's own shape is an array, so an array is a page of items."""
+    if item and isinstance(error, msgspec.ValidationError) and bytes(item)[:16].lstrip().startswith(b"["):
+        try:
+            return _decode_items(item)
+        except (ValueError, RecursionError) as deeper:
+            error = deeper
+    return [Refused(cause_of(error))]
+
+
+def _readers(
+    source: Source, kind: InputKind
+) -> tuple[Callable[[RawItem], ItemContents], Callable[[bytes | None], str | None]]:
+    """The function that gives an item's events, and the one that gives the id in a tombstone's key."""
     post_fields = source.fields.get("posts", {})
     if kind in PRESETS[source.format].kinds:
         if kind != "posts" and source.fields.get(kind):
             raise UsageError(f"on top of the preset {source.format}, only the fields of posts can be mapped")
-        module = importlib.import_module(f"moodwire.ingest.presets.{source.format}")
-        read: Callable[[Item], Found] = partial(module.read, kind)
-        return _overlaid(read, FieldMapping(kind, post_fields)) if kind == "posts" and post_fields else read
-    own = FieldMapping(kind, source.fields.get(kind, {})).events
-    if kind == "links" and any(post_fields.get(name) for name in LINKING_FIELDS):
-        of_posts = FieldMapping("posts", post_fields).links
-        return (lambda item: of_posts(item) + own(item)) if kind in source.fields else of_posts
-    return own
+        read = partial(importlib.import_module(f"moodwire.ingest.presets.{source.format}").read, kind)
+        if kind == "posts" and post_fields:
+            return partial(_overlaid, read, FieldMapping(kind, post_fields)), tombstone_id
+        return read, tombstone_id
+    mapping = ChangeMapping if is_debezium(source) else FieldMapping
+    own = mapping(kind, source.fields.get(kind, {}))
+    if kind != "links" or not source.links_posts:
+        return own.events, own.tombstone_id
+    posts = mapping("posts", post_fields)
+    if kind in source.fields:
+        return (lambda item: posts.links(item) + own.events(item)), own.tombstone_id
+    return posts.links, posts.tombstone_id
 
 
-def _overlaid(read: Callable[[Item], Found], mapping: FieldMapping) -> Callable[[Item], Found]:
-    def overlaid(item: Item) -> Found:
-        found = read(item)
-        for event in found:
-            if type(event) is Written and not event.deleted:
-                mapping.overlay(event, item)
-        return found
-
-    return overlaid
+def _overlaid(read: Callable[[RawItem], ItemContents], mapping: FieldMapping, item: RawItem) -> ItemContents:
+    contents = read(item)
+    for event in contents:
+        if type(event) is PostEvent and not event.deleted:
+            mapping.overlay(event, item)
+    return contents

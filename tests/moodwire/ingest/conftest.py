@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from moodwire.ingest.decoding import decoded
 from moodwire.ingest.definition import Source
 from moodwire.ingest.reading import Reader, plain_pair
 from moodwire.ingest.translator import Translator
@@ -26,7 +27,7 @@ class Stream:
     def batch(self, messages, keys=None, later=1):
         values = [json.dumps(each).encode() if isinstance(each, dict | list) else each for each in messages]
         self._clock += later
-        return Batch(values, keys or [None] * len(values), [self._clock] * len(values))
+        return decoded(Batch(values, keys or [None] * len(values), [self._clock] * len(values)))
 
     def feed(self, *messages, **options):
         native = self.translate(self.batch(messages, **options))

@@ -1,1 +1,1 @@
-"""The shapes of well-known sources. Each module has `read(kind, item)`, which gives an item's events."""
+"""The shapes of well-known sources. Each preset's `read(kind, item)` gives the events in an item."""

@@ -3,6 +3,8 @@
 Questions and answers share one range of ids. A comment's id starts with `c`, and a user is a `user_id`.
 """
 
+from html import unescape
+
 import msgspec
 from msgspec import Raw
 
@@ -10,33 +12,34 @@ from moodwire.errors import BadRecordError
 from moodwire.ingest.definition import InputKind
 from moodwire.ingest.events import (
     ON_ARRIVAL,
-    Answered,
-    Event,
-    Found,
-    Item,
-    Parent,
-    Tie,
-    Written,
-    asked,
+    ItemContents,
+    PairEvent,
+    ParentEvent,
+    PostEvent,
+    RawItem,
+    SourceEvent,
     deletion,
     links_of,
+    parent_deletion,
+    question_event,
+    reply_to,
 )
 from moodwire.messages.fields import Text
 
 
-class _User(msgspec.Struct, gc=False):
+class _StackUser(msgspec.Struct, gc=False):
     user_id: int | None = None
     user_type: str | None = None
 
 
-class _Item(msgspec.Struct, gc=False):
+class _StackItem(msgspec.Struct, gc=False):
     items: tuple[Raw, ...] | None = None
     question_id: int | None = None
     answer_id: int | None = None
     comment_id: int | None = None
     post_id: int | None = None
-    owner: _User | None = None
-    reply_to_user: _User | None = None
+    owner: _StackUser | None = None
+    reply_to_user: _StackUser | None = None
     creation_date: int | None = None
     last_edit_date: int | None = None
     title: Text | None = None
@@ -45,13 +48,13 @@ class _Item(msgspec.Struct, gc=False):
     answers: tuple[Raw, ...] = ()
     comments: tuple[Raw, ...] = ()
     deleted: bool | None = None
-    """Ours, for a poller to add: the API only stops returning what was deleted."""
+    """A field of our own, for a poller to add. The API only stops returning what was deleted."""
 
 
-_decode = msgspec.json.Decoder(_Item).decode
+_decode = msgspec.json.Decoder(_StackItem).decode
 
 
-def read(kind: InputKind, item: Item) -> Found:
+def read(kind: InputKind, item: RawItem) -> ItemContents:
     given = _decode(item)
     if given.items is not None:
         return given.items
@@ -61,23 +64,22 @@ def read(kind: InputKind, item: Item) -> Found:
     if kind == "qa" and given.comment_id:
         return ()
     if given.deleted:
-        return [Parent(id, deleted=True)] if kind == "qa" and not given.answer_id else deletion(kind, id)
+        own = [] if kind == "qa" and not given.answer_id else deletion(kind, str(id))
+        return [*parent_deletion(kind, str(id)), *own]
     return [*_events(kind, str(id), given), *given.answers, *given.comments]
 
 
-def _events(kind: InputKind, id: str, given: _Item) -> list[Event]:
+def _events(kind: InputKind, id: str, given: _StackItem) -> list[SourceEvent]:
     is_question = not (given.comment_id or given.answer_id)
     user, updated = given.owner and given.owner.user_id, given.last_edit_date or None
     closed = given.owner is not None and given.owner.user_type == "does_not_exist"
-    post = Written(id, user, given.creation_date, ON_ARRIVAL if closed else updated)
+    post = PostEvent(id, user, given.creation_date, ON_ARRIVAL if closed else updated)
     if kind == "links":
         parent = None if is_question else given.post_id if given.comment_id else given.question_id
-        reply = Tie("reply", given.reply_to_user and given.reply_to_user.user_id, parent)
-        return [Parent(id, user), *links_of(post, [reply], closed)]
+        reply = reply_to(given.reply_to_user and given.reply_to_user.user_id, str(parent) if parent else None)
+        return [ParentEvent(id, user, post.time, post.updated), *links_of(post, [reply], closed)]
     post.text, post.format = given.body, "html"
     if given.body is None and given.body_markdown is not None:
-        from html import unescape
-
         post.text, post.format = unescape(given.body_markdown), "markdown"
     if is_question and given.title:
         post.text = f"<p>{given.title}</p>\n\n{post.text or ''}"
@@ -86,5 +88,6 @@ def _events(kind: InputKind, id: str, given: _Item) -> list[Event]:
     if kind == "posts":
         return [post]
     if is_question:
-        return [asked(id, post.text, post.format, updated or post.time)]
-    return [Answered(id, user, post.time, updated, None, None, post.text, post.format, given.question_id)]
+        return [question_event(id, user, post.text, post.format, updated or post.time)]
+    question = str(given.question_id) if given.question_id else None
+    return [PairEvent(id, user, post.time, updated, None, None, post.text, post.format, question)]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from moodwire.ingest.decoding import decoded
 from moodwire.ingest.kept import FieldCopier
 from moodwire.ingest.labels import read_user_labels
 from moodwire.ingest.reading import Reader
@@ -22,14 +23,14 @@ WRAPPED = [
 
 
 def batch(*values, key=None):
-    return Batch(values, [key] * len(values), [1e9] * len(values))
+    return decoded(Batch(values, [key] * len(values), [1e9] * len(values)))
 
 
 @pytest.mark.parametrize("value", WRAPPED)
 def test_a_wrapped_value_is_read_as_the_bare_one_wherever_it_stands(value):
     expected = Reader(Post)(batch(BARE, BARE))
     assert Reader(Post)(batch(value, BARE)) == Reader(Post)(batch(BARE, value)) == expected
-    assert bytes(FieldCopier(["lang"])(value)) == b'{"lang":"en"}'
+    assert bytes(FieldCopier(["lang"])(batch(value).values[0])) == b'{"lang":"en"}'
 
 
 def test_a_post_with_fields_named_schema_and_payload_is_no_envelope():
@@ -37,7 +38,16 @@ def test_a_post_with_fields_named_schema_and_payload_is_no_envelope():
     assert entry.record.text == "outer"
 
 
-@pytest.mark.parametrize("key", [b"7", b"\0\0\0\0\0017", b'{"schema": {"type": "string"}, "payload": "7"}'])
+@pytest.mark.parametrize(
+    "key",
+    [
+        b"7",
+        b'{"schema": {"type": "struct"}, "payload": {"post_id": 7}}',
+        b'\0\0\0\0\1{"shop": 1, "id": 7}',
+        b"\0\0\0\0\0017",
+        b'{"schema": {"type": "string"}, "payload": "7"}',
+    ],
+)
 def test_a_null_payload_is_a_tombstone(key):
     entries, _ = Reader(Post)(batch(BARE, b'{"schema": null, "payload": null}', None, key=key))
     assert [(each.id, each.deleted) for each in entries[1:]] == [("7", True)] * 2
