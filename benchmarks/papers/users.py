@@ -8,8 +8,8 @@ from typing import get_args
 from benchmarks.pages import table
 from benchmarks.papers.claims import claims
 from benchmarks.users.quality import SEEDS, dealt, graph
-from moodwire.users.evaluation import Evaluation, Measured
-from moodwire.users.inference.options import Estimator, Options
+from moodwire.users.evaluation import UserEvaluation, UserMeasures
+from moodwire.users.inference.subject_model import Estimator, UserOptions
 from moodwire.users.model import UserGraph
 
 GRAPHS = ("timme", 0.02), ("timme", 0.1), ("4forums-evolution", 0.3), ("4forums-guns", 0.3)
@@ -20,10 +20,10 @@ _NAMES = {"direct": "direct estimation", "samplerank": "SampleRank"}
 
 def parts() -> dict[str, str]:
     variants = [
-        Options(estimator=estimator, pagerank=pagerank, link_types=link_types)
+        UserOptions(estimator=estimator, pagerank=pagerank, link_types=link_types)
         for estimator, pagerank, link_types in product(get_args(Estimator), (True, False), (True, False))
     ]
-    measured: dict[Options, list[Evaluation]] = {options: [] for options in variants}
+    measured: dict[UserOptions, list[UserEvaluation]] = {options: [] for options in variants}
     for name, known in GRAPHS:
         links, labels = graph(name)
         events = UserGraph(links=links, labels=labels).table
@@ -38,7 +38,7 @@ def parts() -> dict[str, str]:
         (_NAMES[each.estimator], _yes(each.pagerank), _yes(each.link_types), *map(_pair, measured[each]))
         for each in variants
     ]
-    larger = (_pair(each.baselines["larger side"]) for each in measured[Options()])
+    larger = (_pair(each.baselines["larger side"]) for each in measured[UserOptions()])
     rows.append(("the larger side, for all", None, None, *larger))
     whole, vote = _with_posts()
     tan = accuracy(pagerank=False, link_types=False)
@@ -102,5 +102,5 @@ def _yes(given: bool) -> str:
     return "yes" if given else "no"
 
 
-def _pair(figures: Measured) -> str:
+def _pair(figures: UserMeasures) -> str:
     return f"{figures.accuracy:.3f} ({figures.macro_f1:.3f})"

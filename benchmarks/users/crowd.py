@@ -1,4 +1,4 @@
-"""A generated community of any size, with hubs, whose links and posts lean toward their users' true sides."""
+"""A generated community of any size, with hubs, whose links and posts lean toward its users' sentiments."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,11 @@ import numpy as np
 
 from moodwire.messages.links import LINK_TYPES
 from moodwire.numerics.kernels import Doubles, Longs
-from moodwire.users.table.events import FULL_SCORE, ROW, Events, Kind, subjects_in
+from moodwire.users.table.events import FULL_SCORE, ROW, EventKind, Events, subjects_in
 from moodwire.users.table.names import hashes_of
 
 _TYPE_SHARES = [0.5, 0.15, 0.2, 0.08, 0.07]
-_SAME_SIDE = np.array([0.7, 0.8, 0.7, 0.1, 0.3])  # how often a type's target is picked from the source's side
+_AGREEMENT = np.array([0.7, 0.8, 0.7, 0.1, 0.3])  # how often a type's target is picked among those who agree
 _CHUNK = 16_384
 
 
@@ -38,22 +38,22 @@ class Crowd:
     def links(self, count: int) -> Events:
         types = self._random.choice(len(_TYPE_SHARES), count, p=_TYPE_SHARES)
         sources, targets = self._ranked(count, 0.4), self._ranked(count, 0.8)
-        same_side = self._random.random(count) < _SAME_SIDE[types]
-        targets = np.where(same_side, targets & ~1 | sources & 1, targets)
+        agrees = self._random.random(count) < _AGREEMENT[types]
+        targets = np.where(agrees, targets & ~1 | sources & 1, targets)
         targets = np.where(targets == sources, (targets + 2) % self.users, targets)
-        return self._events(Kind.FOLLOW + types, sources, targets, np.zeros(count))
+        return self._events(EventKind.FOLLOW + types, sources, targets, np.zeros(count))
 
     def posts(self, count: int, subject: int = 0) -> Events:
         users = self._ranked(count, 0.4)
-        scores = np.tanh(self.sides(users, subject) + self._random.normal(0, 0.8, count))
-        return self._events(np.full(count, Kind.POST), users, np.full(count, -1 - subject), scores)
+        scores = np.tanh(self.sentiments(users, subject) + self._random.normal(0, 0.8, count))
+        return self._events(np.full(count, EventKind.POST), users, np.full(count, -1 - subject), scores)
 
     def labels(self, count: int, subject: int = 0) -> Events:
         users = self._random.integers(self.users, size=count)
-        sides = self.sides(users, subject)
-        return self._events(np.full(count, Kind.LABEL), users, np.full(count, -1 - subject), sides)
+        sentiments = self.sentiments(users, subject)
+        return self._events(np.full(count, EventKind.LABEL), users, np.full(count, -1 - subject), sentiments)
 
-    def sides(self, users: Longs, subject: int = 0) -> Doubles:
+    def sentiments(self, users: Longs, subject: int = 0) -> Doubles:
         return np.where((users & 1 == 0) ^ (users // 2 % 10 == subject % 10), 1.0, -1.0)
 
     def _ranked(self, count: int, skew: float) -> Longs:
@@ -80,13 +80,13 @@ def as_messages(events: Events) -> list[bytes]:
         ["key", "source", "target", "score", "kind"]
     ].tolist():
         user, other = events.names[source], events.names[target]
-        if kind == Kind.LABEL:
+        if kind == EventKind.LABEL:
             fields = {
                 "user": user,
-                "subject": subjects_in(other)[0],
+                "subject": next(iter(subjects_in(other))),
                 "sentiment": "positive" if score > 0 else "negative",
             }
         else:
-            fields = {"source": user, "target": other, "type": LINK_TYPES[kind - Kind.FOLLOW]}
+            fields = {"source": user, "target": other, "type": LINK_TYPES[kind - EventKind.FOLLOW]}
         records.append(msgspec.json.encode({"id": f"{key:x}", **fields}))
     return records

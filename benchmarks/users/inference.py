@@ -10,12 +10,11 @@ import numpy as np
 from benchmarks.figures import Figure, cpu_seconds, dataset
 from benchmarks.peers import peer_command
 from benchmarks.users.crowd import Crowd
-from moodwire.users.inference.community import Community
-from moodwire.users.inference.options import Options
-from moodwire.users.inference.propagation import Beliefs, Run, propagate
+from moodwire.users.inference.community import Community, warm_up
+from moodwire.users.inference.propagation import Beliefs, PropagationStats, propagate
+from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.model import UserGraph
 from moodwire.users.table.link_table import LinkTable
-from moodwire.users.warm_up import warm_up
 
 PGMAX = ("pgmax==0.6.1", "jax==0.4.30", "jaxlib==0.4.30", "numpy<2")
 RERUNS = 20
@@ -39,32 +38,30 @@ def politicians() -> Community:
 
 def against_pgmax(name: str, community: Community) -> Iterator[Figure]:
     """An edge update is one message from a user to a neighbour. Both get the same fields and couplings."""
-    [subject] = community.subjects.values()
-    graph, [field] = community.graph.adjacency, subject.fields
-    beliefs, runs = Beliefs.blank(len(graph.degree)), list[Run]()
+    [name_of_subject] = community.subjects
+    subgraph, _, [factors] = community.solution(name_of_subject)
+    graph = subgraph.adjacency
+    beliefs, runs = Beliefs.blank(len(graph.degree)), list[PropagationStats]()
 
     def from_cold() -> None:
         for array in beliefs:
             array[:] = 0
-        beliefs.field[:], beliefs.scale[:], beliefs.pending[:] = (
-            field.beliefs.field,
-            field.beliefs.scale,
-            np.inf,
-        )
-        runs.append(propagate(graph, field.strength, beliefs, 1e-5))
+        beliefs.evidence[:], beliefs.scale[:] = factors.beliefs.evidence, factors.beliefs.scale
+        beliefs.pending[:] = np.inf
+        runs.append(propagate(graph, factors.strength, beliefs, 1e-5))
 
     seconds = sum(cpu_seconds(from_cold) for _ in range(10))
     ours = sum(run.edge_updates for run in runs) / seconds
 
-    users, neighbours, ties = community.graph.pairs(np.arange(len(graph.degree)), community.is_user)
+    users, neighbours, types = graph.edges(np.arange(len(graph.degree)), graph.degree > 0)
     couplings, once = (
-        field.strength[ties] * beliefs.scale[users] * beliefs.scale[neighbours],
+        factors.strength[types] * beliefs.scale[users] * beliefs.scale[neighbours],
         users < neighbours,
     )
     with tempfile.TemporaryDirectory() as folder:
         source, sink = Path(folder, "model.npz"), Path(folder, "opinions.npy")
         edges = np.stack([users, neighbours], axis=1)
-        np.savez(source, fields=beliefs.field, edges=edges[once], couplings=couplings[once])
+        np.savez(source, fields=beliefs.evidence, edges=edges[once], couplings=couplings[once])
         theirs = float(subprocess.check_output([*peer_command("pgmax_bp", PGMAX), source, sink]))
         gap = np.abs(np.load(sink) - beliefs.opinion).max() / 2
     yield Figure(f"BP on {name}", ours / 1e6, "M updates/CPU-s")
@@ -86,7 +83,8 @@ def reruns(posts: int, labels: int) -> Iterator[Figure]:
     seconds = float(np.mean([rerun() for _ in range(RERUNS)]))
     cold = Community(warm.table)
     full = cpu_seconds(cold.update)
-    gap = np.abs(warm.subjects["subject0"].positive - cold.subjects["subject0"].positive).max()
+    users = np.flatnonzero(cold.is_user)
+    gap = np.ptp([each.subjects["subject0"].positive_of(users) for each in (warm, cold)], axis=0).max()
     yield Figure(f"1M users, 10M links, {posts:,} posts, {labels:,} labels: a full rerun", full, "CPU-s")
     yield Figure(f"  a rerun after 1,000 events, mean of {RERUNS}", seconds, "CPU-s")
     yield Figure("  as a share of the full one", seconds / full, at_most=0.1)
@@ -94,7 +92,7 @@ def reruns(posts: int, labels: int) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    warm_up(Options())
+    warm_up(UserOptions())
     yield from against_pgmax("timme", politicians())
     for size in (5_000, 50_000, 250_000):
         crowd = community_of(Crowd(size), posts=size // 2, labels=size // 200)

@@ -3,10 +3,10 @@
 import click
 import msgspec
 
-from moodwire.users.evaluation import Evaluation, Measured
+from moodwire.users.evaluation import UserEvaluation, UserMeasures
 from moodwire.users.table.link_table import LinkTable
 from stream_app.cli.file_options import user_file_options
-from stream_app.cli.options import model_option
+from stream_app.cli.options import model_option, refuse_flags
 from stream_app.files.inputs import FileOptions
 from stream_app.files.users import MODEL_SETTINGS, UserFiles
 from stream_app.settings import Settings, with_settings
@@ -49,8 +49,10 @@ def command(
 ) -> None:
     """Measure users' results against labels that the model is not shown, beside the paper's baselines.
 
-    An answer is the side of 0.5 that a probability falls on. "unknown" is the share left without a verdict.
+    A probability over 0.5 counts as positive. "unknown" is the share of users left without a verdict.
     """
+    if test:
+        refuse_flags("does nothing with --test, since no labels are drawn", "--known", "--draws", "--seed")
     announce_compiling()
     with progress_bars() as progress:
         files = UserFiles(settings, reading, progress, model)
@@ -65,14 +67,14 @@ def command(
     files.finish()
 
 
-def _print_table(evaluation: Evaluation) -> None:
+def _print_table(evaluation: UserEvaluation) -> None:
     draws = f", mean of {evaluation.draws} draws" if evaluation.draws > 1 else ""
     methods = {"Moodwire": evaluation, **evaluation.baselines}
     print_table(
         f"{evaluation.subject}: {evaluation.known:,} labels known, {evaluation.tested:,} tested{draws}",
         ("method", "accuracy", "macro-F1", "unknown", "calibration error", "worst draw"),
         (
-            (name, *msgspec.structs.astuple(each)[: len(Measured.__struct_fields__)])
+            (name, *msgspec.structs.astuple(each)[: len(UserMeasures.__struct_fields__)])
             for name, each in methods.items()
         ),
     )

@@ -8,15 +8,16 @@ from moodwire.errors import UsageError
 from moodwire.messages.users import VERDICTS, UserResult, select
 from moodwire.users.inference.explanation import Explanation
 from moodwire.users.model import UserGraph
-from stream_app.cli.file_options import output_option, user_file_options
-from stream_app.cli.options import model_option
+from stream_app.cli.file_options import output_option, refuse_reading_options, user_file_options
+from stream_app.cli.options import model_option, refuse_flags
 from stream_app.files.inputs import FileOptions
 from stream_app.files.output import write_results
 from stream_app.files.users import MODEL_SETTINGS, UserFiles, new_graph
 from stream_app.printable import printable
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
-from stream_app.settings.users import USERS_MAX_SUBJECTS
+from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT
+from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
 from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars, say
 
 _QUOTED_CHARACTERS = 200
@@ -58,8 +59,7 @@ def command(
     """
     if live and (posts or links or labels):
         raise UsageError("--live reads from Kafka, and takes no files")
-    if output and user is not None:
-        raise UsageError("--explain prints to the terminal, and takes no --output")
+    _refuse_idle_flags(live, explains=user is not None)
     if live and user is None:
         write_results(select(_live_results(settings, subject), sentiment, top), output, ())
         return
@@ -75,6 +75,21 @@ def command(
     if graph.subjects_left_out:
         say(f"{graph.subjects_left_out:,} subjects have no user graph, because of {USERS_MAX_SUBJECTS.flag}")
     files.finish()
+
+
+def _refuse_idle_flags(live: bool, explains: bool) -> None:
+    if explains:
+        refuse_flags(
+            "does nothing with --explain, which prints one user's reasons", "--output", "--sentiment"
+        )
+    if not live:
+        refuse_flags("does nothing without --live", BOOTSTRAP_SERVERS.flag, PREFIX.flag)
+        return
+    reason = "does nothing with --live, which reads what the workers have worked out"
+    refuse_reading_options(reason)
+    refuse_flags(reason, "--model", OVERALL_SUBJECT.flag, SKIP_WITHOUT_SUBJECT.flag)
+    if not explains:
+        refuse_flags(reason, USERS_ESTIMATOR.flag, USERS_MAX_SUBJECTS.flag)
 
 
 # Kafka's clients are imported only for --live, since they take longer to load than small files to read.

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from moodwire.errors import MoodwireError, UsageError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
+from moodwire.ingest.labels import read_user_labels
 from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.links import Link
-from moodwire.messages.users import read_user_labels
 from moodwire.progress import Progress
-from moodwire.users.inference.options import Options
+from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.model import UserGraph
 from moodwire.users.table.events import Events, label_events, link_events
 from moodwire.users.table.link_table import LinkTable
@@ -26,7 +26,7 @@ from stream_app.terminal import say
 
 MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS, CORES
 
-_READERS: dict[Kind, tuple[Callable[..., Any], Callable[..., Any]]] = {
+_READERS: dict[InputKind, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "links": (Reader(Link), link_events),
     "labels": (read_user_labels, label_events),
 }
@@ -37,8 +37,9 @@ def new_graph(settings: Settings, table: LinkTable | None = None) -> UserGraph:
         rules=settings[SUBJECTS],
         overall=settings[OVERALL_SUBJECT],
         max_subjects=settings[USERS_MAX_SUBJECTS],
-        options=Options(estimator=settings[USERS_ESTIMATOR]),
+        options=UserOptions(estimator=settings[USERS_ESTIMATOR]),
         table=table,
+        warn=say,
     )
 
 
@@ -83,7 +84,7 @@ class UserFiles:
 
     def _add_posts(self, inputs: Inputs, graph: UserGraph, quoted: str | None) -> None:
         pipeline = post_pipeline(self.settings, self.model)
-        overall = self.settings[OVERALL_SUBJECT]
+        overall, read = self.settings[OVERALL_SUBJECT], 0
 
         def work(batch: Batch) -> tuple[Sequence[Refusal], tuple[Events, Quotes]]:
             scored = pipeline(batch)
@@ -92,14 +93,21 @@ class UserFiles:
                 quotes_in(scored, lambda user: user == quoted),
             )
 
-        inputs.process(inputs.batches("posts", originals=False), work, lambda each: graph.add_scored(*each))
+        def add(scored: tuple[Events, Quotes]) -> None:
+            nonlocal read
+            read += len(scored[0])
+            graph.add_scored(*scored)
 
-    def _add_files(self, files: Sequence[str], kind: Kind, table: LinkTable) -> None:
+        inputs.process(inputs.batches("posts", originals=False), work, add)
+        if repeats := read - len(graph.table):
+            say(f"Posts and deletions that repeat an id: {repeats:,}. Only each id's latest version counts.")
+
+    def _add_files(self, files: Sequence[str], kind: InputKind, table: LinkTable) -> None:
         inputs = Inputs(files, self.options, self.progress, mixed=True)
         self._add(inputs, kind, table)
         self.refused += inputs.refused
 
-    def _add(self, inputs: Inputs, kind: Kind, table: LinkTable, of: Kind | None = None) -> None:
+    def _add(self, inputs: Inputs, kind: InputKind, table: LinkTable, of: InputKind | None = None) -> None:
         read, as_events = _READERS[kind]
 
         def work(batch: Batch) -> tuple[Sequence[Refusal], Events]:

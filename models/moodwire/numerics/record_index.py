@@ -19,7 +19,7 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     return longer
 
 
-class Index:
+class RecordIndex:
     """The records have a field `key`. A free place holds zeros, and so does place 0, which ends every chain.
 
     The free places form a chain of their own, from `_next[0]`.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.numerics.kernels import Doubles, Hashes, Ints, Longs, kernel
-from moodwire.numerics.record_index import Index, Records, grown
+from moodwire.numerics.record_index import RecordIndex, Records, grown
 from moodwire.text.tokens import combine
 from moodwire.trends.events import POSITIVE, SLOT_SECONDS, cell_keys, numbers_of
 
@@ -48,7 +48,7 @@ class WindowCounts:
 
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
-        self.cells, self.authors = Index(_WINDOW), Index(_AUTHOR)
+        self.cells, self.authors = RecordIndex(_WINDOW), RecordIndex(_AUTHOR)
         self._tallies: Longs = np.zeros((1, _FIRST_EMOTION + 1), np.int64)
 
     def count(self, mentions: Mentions, change: int) -> None:
@@ -113,7 +113,7 @@ class SlotCounts:
     """Each subject's posts in each slot, and what its sample showed. This outlasts the sample's texts."""
 
     def __init__(self) -> None:
-        self.cells = Index(SLOT)
+        self.cells = RecordIndex(SLOT)
 
     def count(self, mentions: Mentions, change: int) -> None:
         places = _cells_of(self.cells, mentions, SLOT_SECONDS)
@@ -132,7 +132,7 @@ class SlotCounts:
         self.cells.remove(np.flatnonzero(old).astype(np.int32))
 
 
-def restore_index(index: Index, saved: NDArray[Any]) -> Ints:
+def restore_index(index: RecordIndex, saved: NDArray[Any]) -> Ints:
     """Fill an empty index from the bytes of another's records, and give each record's new place."""
     records = saved.view(index.records.dtype)
     places, _ = index.place(records["key"].copy())
@@ -140,7 +140,7 @@ def restore_index(index: Index, saved: NDArray[Any]) -> Ints:
     return places
 
 
-def _cells_of(cells: Index, mentions: Mentions, seconds: int) -> Ints:
+def _cells_of(cells: RecordIndex, mentions: Mentions, seconds: int) -> Ints:
     numbers = numbers_of(mentions.times, seconds)
     places, new = cells.place(cell_keys(mentions.subjects, numbers))
     if len(new):

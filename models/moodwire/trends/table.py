@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, kernel
-from moodwire.numerics.record_index import Index
+from moodwire.numerics.record_index import RecordIndex
 from moodwire.trends.counts import Arrays, Mentions, restore_index
 from moodwire.trends.events import (
     ERASURE_ROW,
@@ -31,7 +31,7 @@ class PostTable:
     """
 
     def __init__(self, admit: Callable[[str], bool]) -> None:
-        self.posts, self.erasures = Index(POST_ROW), Index(ERASURE_ROW)
+        self.posts, self.erasures = RecordIndex(POST_ROW), RecordIndex(ERASURE_ROW)
         self.emotions: dict[str, int] = {}
         self.sets: dict[SubjectSet, int] = {(): 0}
         self.horizon = -math.inf

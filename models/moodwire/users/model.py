@@ -1,6 +1,8 @@
 """User sentiment from Python: give it posts, links and labels, and ask about anyone."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import difflib
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -8,21 +10,23 @@ import msgspec
 import numpy as np
 
 from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.ingest.labels import read_user_labels
 from moodwire.ingest.reading import Reader, Stamper, builtin, listed
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.fields import id_text
+from moodwire.messages.fields import id_text, user_name
 from moodwire.messages.links import Link
 from moodwire.messages.subjects import SubjectRule
-from moodwire.messages.users import UserResult, Verdict, read_user_labels, select
+from moodwire.messages.users import UserResult, Verdict, select
 from moodwire.posts.model import PostModel
 from moodwire.posts.pipeline import PostPipeline
 from moodwire.progress import Progress, silent
-from moodwire.users.evaluation import Evaluation, draws_of, evaluate, truth_in
-from moodwire.users.inference.community import Community, Subjects
+from moodwire.users.evaluation import UserEvaluation, draws_of, evaluate, truth_in
+from moodwire.users.inference.community import Community
 from moodwire.users.inference.explanation import Explanation, explain
-from moodwire.users.inference.options import Options
-from moodwire.users.table.events import Events, Kind, label_events, link_events
+from moodwire.users.inference.subject_model import UserOptions
+from moodwire.users.table.events import EventKind, Events, label_events, link_events
 from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.names import in_chunks
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 
 T = TypeVar("T")
@@ -56,15 +60,17 @@ class UserGraph:
         rules: Mapping[str, SubjectRule] | None = None,
         overall: bool = True,
         max_subjects: int = 100,
-        options: Options | None = None,
+        options: UserOptions | None = None,
         table: LinkTable | None = None,
+        warn: Callable[[str], object] = warnings.warn,
     ) -> None:
         """`model` scores the posts, and `rules` find subjects in their words, beside those that they name."""
         self.table = LinkTable() if table is None else table
         self._model, self._rules, self._overall = model, rules or {}, overall
-        self._community = Community(self.table, options, Subjects(list(self._rules), max_subjects))
+        self._community = Community(self.table, options, list(self._rules), max_subjects)
         self._quotes: Quotes = {}
         self._stamp, self._erased = Stamper(), 0
+        self._warn, self._case_checked = warn, False
         self.add(posts, links, labels)
 
     def add(self, posts: Records = (), links: Records = (), labels: Records = ()) -> None:
@@ -80,6 +86,7 @@ class UserGraph:
             self.add_scored(
                 scored_events(_usable("post", scored, scored.refusals), self._overall), quotes_in(scored)
             )
+        self._case_checked = False
         self.table.add(label_events(label_entries))
         self.table.add(link_events(link_entries))
 
@@ -97,18 +104,20 @@ class UserGraph:
     def results(self, subject: str | None = None) -> Iterator[UserResult]:
         """The results one at a time, by subject and then by user."""
         names, now = self._subjects(subject), datetime.now(UTC)
-        users = sorted(
-            np.flatnonzero(self._community.is_user).tolist(), key=self.table.names.texts.__getitem__
+        users = np.flatnonzero(self._community.is_user).tolist()
+        chunks = in_chunks(
+            np.array(sorted(users, key=self.table.names.texts.__getitem__)), _RESULTS_AT_A_TIME
         )
-        for name in names:
-            for start in range(0, len(users), _RESULTS_AT_A_TIME):
-                yield from self._community.results(
-                    name, np.array(users[start : start + _RESULTS_AT_A_TIME]), now
-                )
+        return (
+            result
+            for name in names
+            for chunk in chunks
+            for result in self._community.results(name, chunk, now)
+        )
 
     def explain(self, user: str | int, subject: str | None = None, most: int = 10) -> list[Explanation]:
         """For each subject, the `most` posts and neighbours that weigh most in a user's result."""
-        names, number = self._subjects(subject), int(self.table.names.find([id_text(user)])[0])
+        names, number = self._subjects(subject), int(self.table.names.find([user_name(id_text(user))])[0])
         if not self._community.is_user[number]:
             raise MoodwireError(f"no post, link or label names the user {user}")
         return [explain(self._community, name, number, self._quotes, most) for name in names]
@@ -122,7 +131,7 @@ class UserGraph:
         draws: int = 5,
         seed: int = 0,
         progress: Progress = silent,
-    ) -> list[Evaluation]:
+    ) -> list[UserEvaluation]:
         """Measure against `test` labels or, without any, by showing the model a `known` share of its own."""
         self.table.trim()
         if test is None:
@@ -132,29 +141,39 @@ class UserGraph:
         else:
             test = test if isinstance(test, LinkTable) else UserGraph(labels=test).table
             held_back = {name: [labels] for name, labels in truth_in(test).items()}
+        if held_back:
+            check_subject(subject, held_back, "no label has the subject")
         chosen = {name: draws for name, draws in held_back.items() if subject in (None, name)}
         return evaluate(self.table, self._community.options, chosen, progress)
 
     @property
     def subjects_left_out(self) -> int:
         """How many subjects were past the limit on their number, when results were last asked for."""
-        return self._community.subjects_left_out
+        return self._community.ranking.left_out
 
     def _subjects(self, subject: str | None) -> Sequence[str]:
         self._community.update()
         self.table.release_names()
         if self.table.dropped["erasure"] > self._erased:
-            self._erased, standing = (
-                self.table.dropped["erasure"],
-                self.table.rows[self.table.rows["kind"] == Kind.POST],
-            )
+            self._erased = self.table.dropped["erasure"]
+            standing = self.table.rows[self.table.rows["kind"] == EventKind.POST]
             self._quotes = {
                 row: self._quotes[row] for row in standing[["key", "time"]].tolist() if row in self._quotes
             }
         names = list(self._community.subjects)
-        if subject is not None and subject not in names:
-            raise UsageError(f"no user graph has the subject {subject}")
+        if subject is not None and self.subjects_left_out:
+            check_subject(subject, names, "there are too many subjects, and no user graph has the subject")
+        check_subject(subject, names)
+        self._check_case()
         return names if subject is None else [subject]
+
+    def _check_case(self) -> None:
+        if not self._case_checked:
+            self._case_checked = True
+            if pairs := self.table.names.differing_in_case(np.flatnonzero(self._community.is_user)):
+                first, second = pairs[0]
+                more = f" So do {len(pairs) - 1:,} more pairs." * (len(pairs) > 1)
+                self._warn(f"{first} and {second} differ only in case, and count as two users.{more}")
 
     def _as_batch(self, records: Records) -> Batch:
         try:
@@ -162,6 +181,19 @@ class UserGraph:
         except (TypeError, UnicodeError, RecursionError) as error:
             raise BadRecordError(f"a record is not plain data: {error}") from None
         return self._stamp(values)
+
+
+def check_subject(
+    subject: str | None, known: Collection[str], problem: str = "no user graph has the subject"
+) -> None:
+    """Refuse a subject that is not known, and name those that are most like it."""
+    if subject is None or subject in known:
+        return
+    wanted = subject.casefold()
+    near = sorted(
+        sorted(known), key=lambda name: -difflib.SequenceMatcher(None, wanted, name.casefold()).ratio()
+    )
+    raise UsageError(f"{problem} {subject}. The nearest names are: {', '.join(near[:5])}")
 
 
 def _usable(kind: str, read: T, refusals: Sequence[Refusal]) -> T:

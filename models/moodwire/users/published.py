@@ -8,34 +8,69 @@ import msgspec
 import numpy as np
 
 from moodwire.messages.users import result_key
-from moodwire.numerics.kernels import Floats, Longs
-from moodwire.numerics.record_index import grown
-from moodwire.users.inference.calibration import sides
+from moodwire.numerics.kernels import Floats, Ints
+from moodwire.users.inference.calibration import verdicts
 from moodwire.users.inference.community import Community
+from moodwire.users.inference.subject_model import values_at
+from moodwire.users.table.names import NOBODY, in_chunks
 
-WORTH_PUBLISHING = 0.01
-_PIECE = 2048
+_WORTH_PUBLISHING = 0.01
+_RESULTS_AT_A_TIME = 2048
 
-Piece = tuple[list[bytes], Sequence[bytes | None]]
-"""Keys and values. None is a tombstone."""
+KeysAndValues = tuple[list[bytes], Sequence[bytes | None]]
+"""A value of None is a tombstone."""
 
 
-class _Probability(msgspec.Struct, gc=False):
+class _PublishedProbability(msgspec.Struct, gc=False):
     positive: float
 
 
 _decode_key = msgspec.json.Decoder(tuple[str, str]).decode
-_decode_value = msgspec.json.Decoder(_Probability).decode
+_decode_value = msgspec.json.Decoder(_PublishedProbability).decode
 _encode = msgspec.json.Encoder().encode
 
 
-class Published:
+class _PublishedMargins:
+    """Users' published probabilities on one subject, less 0.5. Unknown is never published, so 0 is none."""
+
+    def __init__(self) -> None:
+        self._users: Ints = np.zeros(0, np.int32)
+        self.margins: Floats = np.zeros(0, np.float32)
+        self._recalled: list[tuple[Ints, Floats]] = []
+        self._recalled_count = 0
+
+    def recall(self, users: Ints, margins: Floats) -> None:
+        self._recalled.append((users, margins))
+        self._recalled_count += len(users)
+        if self._recalled_count > len(self._users):
+            self._take_in_recalled()
+
+    def align(self, users: Ints) -> Ints:
+        """Make `margins` run beside these users, who are in order. Return the published ones left out."""
+        self._take_in_recalled()
+        if users is self._users:
+            return users[:0]
+        old_users, old_margins = self._users, self.margins
+        self._users, self.margins = users, values_at(old_users, old_margins, users, 0)
+        published = old_users[old_margins != 0]
+        return np.compress(values_at(users, self.margins, published, 0) == 0, published)
+
+    def _take_in_recalled(self) -> None:
+        if self._recalled:
+            parts = zip((self._users, self.margins), *self._recalled, strict=True)
+            users, margins = (np.concatenate(columns)[::-1] for columns in parts)
+            self._users, latest = np.unique(users, return_index=True)
+            self.margins, self._recalled, self._recalled_count = margins[latest], [], 0
+
+
+class PublishedResults:
     def __init__(self, community: Community) -> None:
-        self._community = community
-        # By subject, each user's published probability less 0.5. Unknown is never published, so 0 is none.
-        self._leanings: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(0, np.float32))
         self.behind = False
         """Whether the last `changes` left some for the next."""
+        self._community = community
+        self._by_subject: defaultdict[str, _PublishedMargins] = defaultdict(_PublishedMargins)
+        # The keys of published results whose users the table does not have.
+        self._orphans: set[bytes] = set()
 
     def recall(self, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> None:
         """Take note of results, in order, that anyone has published. What is no result is passed over."""
@@ -46,40 +81,40 @@ class Published:
                 found[subject][user] = _decode_value(value).positive - 0.5 if value else 0
             except (ValueError, RecursionError):
                 continue
-        for subject in filter(self._community.choice.wanted, found):
-            users = self._community.table.intern(list(found[subject]))
-            self._of(subject)[users] = list(found[subject].values())
+        for subject in filter(self._community.wanted, found):
+            names, margins = list(found[subject]), np.array(list(found[subject].values()), np.float32)
+            users = self._community.table.names.find(names)
+            self._by_subject[subject].recall(users[users != NOBODY], margins[users != NOBODY])
+            for place in np.flatnonzero(users == NOBODY).tolist():
+                note = self._orphans.add if margins[place] else self._orphans.discard
+                note(result_key(subject, names[place]))
 
-    def changes(self, most: int) -> Iterator[Piece]:
+    def changes(self, most: int) -> Iterator[KeysAndValues]:
         """After an update: every tombstone, and the `most` results that have moved furthest."""
-        subjects, self.behind = self._community.subjects, False
-        for name in self._leanings.keys() - subjects.keys():
-            yield from self._tombstones(name, np.flatnonzero(self._leanings[name]))
-            del self._leanings[name]
-        for name, subject in subjects.items():
-            old, side = self._of(name), sides(subject.positive)
-            new = (subject.positive - 0.5) * np.abs(side)
-            yield from self._tombstones(name, np.flatnonzero((side == 0) & (old != 0)))
+        models, self.behind = self._community.subjects, False
+        while self._orphans:
+            keys = [self._orphans.pop() for _ in range(min(len(self._orphans), _RESULTS_AT_A_TIME))]
+            yield keys, [None] * len(keys)
+        for name in self._by_subject.keys() - models.keys():
+            yield from self._tombstones(name, self._by_subject.pop(name).align(np.zeros(0, np.int32)))
+        total = max(sum(len(model.users) for model in models.values()), 1)
+        for name, model in models.items():
+            published = self._by_subject[name]
+            yield from self._tombstones(name, published.align(model.users))
+            old, new = published.margins, (model.positive - 0.5) * np.abs(verdicts(model.positive))
+            yield from self._tombstones(name, model.users[(new == 0) & (old != 0)])
+            old[new == 0] = 0
             moved = np.abs(new - old)
             relabelled = (np.abs(new) == 0.5) != (np.abs(old) == 0.5)
-            users = np.flatnonzero((moved > WORTH_PUBLISHING) | relabelled)
-            if len(users) > (share := max(most // len(subjects), 1)):
-                users, self.behind = users[np.argpartition(-moved[users], share)[:share]], True
-            for piece in _pieces(users):
-                results = self._community.results(name, piece, datetime.now(UTC))
-                old[piece] = new[piece]
+            places = np.flatnonzero((moved > _WORTH_PUBLISHING) | relabelled)
+            if len(places) > (share := max(most * len(model.users) // total, most // len(models), 1)):
+                places, self.behind = places[np.argpartition(-moved[places], share)[:share]], True
+            for chunk in in_chunks(places, _RESULTS_AT_A_TIME):
+                results = self._community.results(name, model.users[chunk], datetime.now(UTC))
+                old[chunk] = new[chunk]
                 yield [result_key(name, result.user) for result in results], list(map(_encode, results))
 
-    def _tombstones(self, name: str, users: Longs) -> Iterator[Piece]:
-        texts = self._community.table.names.texts
-        for piece in _pieces(users):
-            self._leanings[name][piece] = 0
-            yield [result_key(name, texts[user]) for user in piece.tolist()], [None] * len(piece)
-
-    def _of(self, subject: str) -> Floats:
-        self._leanings[subject] = grown(self._leanings[subject], self._community.table.names.capacity)
-        return self._leanings[subject]
-
-
-def _pieces(users: Longs) -> Iterator[Longs]:
-    return (users[start : start + _PIECE] for start in range(0, len(users), _PIECE))
+    def _tombstones(self, name: str, users: Ints) -> Iterator[KeysAndValues]:
+        for chunk in in_chunks(users, _RESULTS_AT_A_TIME):
+            keys = [result_key(name, user) for user in self._community.table.names.texts_of(chunk)]
+            yield keys, [None] * len(keys)

@@ -8,9 +8,17 @@ import time
 
 from moodwire.posts.pipeline import ScoredPosts
 from moodwire.users.table.posts import scored_events
+from moodwire.users.table.segments import FORMAT, format_of
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.topics import KafkaTopic
-from stream_app.roles.users.store import add_to_table, as_segments, keyed, table_topic
+from stream_app.roles.users.store import (
+    TABLE_PARTITION,
+    as_segments,
+    keyed,
+    read_segment,
+    segment_limit,
+    table_topic,
+)
 from stream_app.settings import Settings
 from stream_app.settings.users import OVERALL_SUBJECT, USER_EVIDENCE_TOPIC, USERS_FROM_POSTS
 from stream_app.worker.outbox import Outbox
@@ -18,7 +26,7 @@ from stream_app.worker.role import Follower, Role
 
 
 def give_evidence(role: Role) -> list[Follower[ScoredPosts]]:
-    """What the posts role does with each scored batch, so that posts count toward their authors' sides."""
+    """What the posts role does with each scored batch, so that posts count toward their authors' verdicts."""
     if not role.settings[USERS_FROM_POSTS]:
         return []
     evidence, table = role.uses(_evidence_topic(role.settings)), role.uses(table_topic(role.settings))
@@ -29,7 +37,7 @@ def give_evidence(role: Role) -> list[Follower[ScoredPosts]]:
         nonlocal serving, since
         if scored.model.version != serving:
             serving, since = scored.model.version, max(int(time.time()), since + 1)
-        if len(events := scored_events(scored, overall, edition=since)):
+        if len(events := scored_events(scored, overall, model_time=since)):
             room = min(role.sender.room(evidence.name), role.sender.room(table.name))
             await outbox.send(evidence, as_segments(events, room))
 
@@ -37,12 +45,19 @@ def give_evidence(role: Role) -> list[Follower[ScoredPosts]]:
 
 
 def take_evidence(role: Role) -> None:
-    """Have the users role pass each segment on to the table, unopened."""
+    """Have the users role pass each segment on to the table."""
+    evidence, table = _evidence_topic(role.settings), table_topic(role.settings)
 
     async def pass_on(fetched: Fetched, outbox: Outbox) -> None:
-        await add_to_table(role, keyed([value for value in fetched.values if value]), outbox)
+        room, unopened = role.sender.room(table.name), []
+        for segment, timestamp in zip(fetched.values, fetched.timestamps, strict=True):
+            if segment and format_of(segment) == FORMAT and len(segment) <= segment_limit(room):
+                unopened.append(segment)
+            # An older format is upgraded here, by a timestamp that stays the same if it is read again.
+            elif segment and (events := read_segment(segment, timestamp)):
+                await outbox.send(table, as_segments(events, room), TABLE_PARTITION)
+        await outbox.send(table, keyed(unopened), TABLE_PARTITION)
 
-    evidence = _evidence_topic(role.settings)
     role.app.read_whole.add(evidence.name)
     role.consume(evidence, pass_on)
 

@@ -1,30 +1,32 @@
-"""The owner of one partition of the user-link table: it reads events, reruns BP, and publishes changes.
+"""A worker's copy of the user-link table: it reads events, reruns inference, and publishes what changed.
 
-The table and the model are touched only in a thread of their own, so the other agents go on.
+The table and the models are touched only in a thread of their own, so the worker's other work goes on.
 """
 
 import asyncio
 import logging
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer
 
-from moodwire.messages.batch import Batch
-from moodwire.users.inference.community import Community, Subjects
-from moodwire.users.inference.options import Options
-from moodwire.users.published import Published
+from moodwire.users.inference.community import Community
+from moodwire.users.inference.subject_model import UserOptions
+from moodwire.users.published import PublishedResults
 from stream_app.kafka.public import result_topic
-from stream_app.kafka.reading import ends_of, reader, take, to_end
+from stream_app.kafka.reading import ends_of, read_to_end, reader, take, to_end
 from stream_app.kafka.sending import Messages
-from stream_app.roles.users.metrics import DELAY, Meter
-from stream_app.roles.users.store import Segments, empty_table, table_topic
+from stream_app.roles.users.memory import MB, memory_limit, table_memory
+from stream_app.roles.users.metrics import TableMetrics
+from stream_app.roles.users.store import OVERSIZED, TABLE_PARTITION, StoredSegments, empty_table, table_topic
 from stream_app.settings.subjects import SUBJECTS
-from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS
+from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS, USERS_MEMORY_MB
+from stream_app.throttled_log import ThrottledLog
+from stream_app.worker.partitions import OwnedPartition
 from stream_app.worker.role import Role
 
 # A flood of results, or a merge, is spread over several rounds, so that fresh events do not wait for it.
@@ -33,89 +35,99 @@ _MERGE_SECONDS_A_ROUND = 0.3
 # The more users there are, the longer a round takes, and the more results fall due in it.
 _USERS_FOR_A_RESULT = 20
 _MOST_SECONDS_ON_A_BACKLOG = 5
+# Beyond the usual limit, the time that one step on the table may take before /healthz fails.
+_STEP_SECONDS_PER_ROW = 5e-5
+_SECONDS_BETWEEN_CLEARINGS = 3600
 
 T = TypeVar("T")
 
 log = logging.getLogger("moodwire")
+_throttled_log = ThrottledLog()
 
 
 class TableOwner:
-    def __init__(self, role: Role, partition: int, partitions: int, owned: Callable[[int], bool]) -> None:
-        self.ready = False
-        self._role, self._partition, self._owned = role, partition, owned
-        self._table = empty_table(role.settings)
-        choice = Subjects(
-            list(role.settings[SUBJECTS]),
-            role.settings[USERS_MAX_SUBJECTS],
-            wanted=lambda name: zlib.crc32(name.encode()) % partitions == partition,
-        )
-        self._community = Community(self._table, Options(estimator=role.settings[USERS_ESTIMATOR]), choice)
-        self._segments, self._published = Segments(self._table), Published(self._community)
-        self._table_topic = table_topic(role.settings).name
-        self._results_topic = result_topic(role.settings, "users").name
+    """Works out the subjects of the `partitions` that this worker owns. They may change while it runs."""
+
+    def __init__(self, role: Role, partitions: Mapping[int, OwnedPartition]) -> None:
+        settings = role.settings
+        self._role, self._partitions = role, partitions
+        self._table = empty_table(settings, table_memory(settings))
+        self._segments = StoredSegments(self._table, 0 if settings[USERS_MEMORY_MB] else memory_limit())
+        options = UserOptions(estimator=settings[USERS_ESTIMATOR])
+        self._community = Community(self._table, options, [*settings[SUBJECTS]], settings[USERS_MAX_SUBJECTS])
+        self._published = PublishedResults(self._community)
+        self._table_topic = table_topic(settings).name
+        self._results_topic = result_topic(settings, "users").name
+        self._share: tuple[frozenset[int], int] = frozenset(), 0
         self._merge: Iterator[Messages] | None = None
         self._own_results = 0
-        self._news = True
-        self._read_up_to = time.time()
-        self._thread = ThreadPoolExecutor(1, f"users-{partition}")
+        self._has_changed = True
+        self._next_clearing: dict[int, float] = {}
+        self._started_at: float | None = time.monotonic()
+        self._thread = ThreadPoolExecutor(1, "user-table")
 
     async def run(self) -> None:
-        settings, started = self._role.settings, time.monotonic()
+        settings = self._role.settings
         async with (
-            reader(settings, self._table_topic, [self._partition], from_start=True) as events,
+            reader(settings, self._table_topic, [TABLE_PARTITION], from_start=True) as events,
             reader(settings, self._results_topic, from_start=True) as results,
         ):
             results.pause(*results.assignment())
             async for batch in to_end(events):
-                await self._aside(self._recover, batch)
-            with Meter(self._community, counts_table=self._partition == 0) as meter, self._showing_delay():
+                await self._in_thread(self._segments.recover, batch)
+            with TableMetrics(self._community) as self._metrics:
                 while True:
                     due = time.monotonic() + settings[USERS_INTERVAL]
-                    if self._owned(self._partition):
+                    if (owned := [*self._partitions.values()]) and all(each.owned for each in owned):
+                        await self._take_share(
+                            len(events.partitions_for_topic(self._table_topic) or ()), results
+                        )
                         await self._recall(results)
-                        await self._rerun(meter)
+                        await self._rerun()
                         await self._merge_a_little()
-                        self._be_ready(started)
+                        await self._clear_other_partitions()
+                        self._be_ready(owned)
                         due = 0 if self._published.behind else due
                     await self._read(events, due)
 
-    def _recover(self, batch: Batch) -> None:
-        """Nothing holds a name's number yet, so those of rows that the cap takes can go at once."""
-        dropped = self._table.dropped["cap"]
-        self._segments.read(batch)
-        if self._table.dropped["cap"] > dropped:
-            self._table.release_names()
+    def _be_ready(self, partitions: list[OwnedPartition]) -> None:
+        for partition in partitions:
+            partition.ready = True
+        if self._started_at is None:
+            return
+        seconds, self._started_at = time.monotonic() - self._started_at, None
+        memory = self._table.memory
+        log.info(
+            "The user-link table has %d events, and may take %.0f MB; it was ready in %.1f s",
+            *(len(self._table), max(memory.limit, memory.inherited) / MB, seconds),
+        )
+        if memory.inherited > memory.limit:
+            log.warning(
+                "The user-link table from an earlier release is kept whole, though it is past the %.0f MB "
+                "that this worker can spare. Give it more memory, or set %s to drop the oldest events",
+                *(memory.limit / MB, USERS_MEMORY_MB.variable),
+            )
 
-    @contextmanager
-    def _showing_delay(self) -> Iterator[None]:
-        """The group's lag says nothing of a keeper, which reads apart from it."""
-        DELAY.labels(self._partition).set_function(lambda: time.time() - self._read_up_to)
-        try:
-            yield
-        finally:
-            DELAY.remove(self._partition)
-
-    def _be_ready(self, started: float) -> None:
-        if not self.ready:
-            self.ready, seconds = True, time.monotonic() - started
-            log.info("The user-link table has %d events; it was ready in %.1f s", len(self._table), seconds)
-
-    async def _aside(self, work: Callable[..., T], *arguments: object) -> T:
+    async def _in_thread(self, work: Callable[..., T], *arguments: object) -> T:
         """Always in one thread: the allocator keeps a heap for each, and large arrays would fill many."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        with ExitStack() as allowances:
+            for partition in self._partitions.values():
+                allowances.enter_context(
+                    partition.progress.allowing(_STEP_SECONDS_PER_ROW * len(self._table))
+                )
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     async def _read(self, events: AIOKafkaConsumer, until: float) -> None:
         """Take in events until the next rerun is due, and for a while longer if a backlog is left.
 
-        A rerun is due at once when the cap has taken rows. Their names are released only after it, and
-        every array is as long as the most names that there have been.
+        A rerun is due at once when the table is overfull. Names are released only after it, and every array
+        is as long as the most names that there have been.
         """
         [source] = events.assignment()
         give_up = time.monotonic() + _MOST_SECONDS_ON_A_BACKLOG
-        dropped = self._table.dropped["cap"]
 
         def before(moment: float) -> bool:
-            return time.monotonic() < moment and self._table.dropped["cap"] == dropped
+            return time.monotonic() < moment and not self._table.is_overfull
 
         await self._take(events, until)
         while before(until):
@@ -124,14 +136,28 @@ class TableOwner:
         end = (await ends_of(events))[source]
         while await events.position(source) < end and before(give_up):
             await self._take(events, until)
-        if await events.position(source) >= (events.highwater(source) or 0):
-            self._read_up_to = time.time()
+        if await events.position(source) >= end:
+            self._metrics.read_up_to = time.time()
+            for partition in self._partitions.values():
+                partition.progress.report()
 
     async def _take(self, events: AIOKafkaConsumer, until: float) -> None:
         # The least wait keeps a rerun that outlasts its interval from starving the reading.
         for batch in await take(events, (), max(until - time.monotonic(), 0.05)):
-            await self._aside(self._segments.read, batch)
-            self._news, self._read_up_to = True, max([self._read_up_to, *batch.timestamps[-1:]])
+            await self._in_thread(self._segments.read, batch)
+            self._has_changed = True
+            self._metrics.read_up_to = max([self._metrics.read_up_to, *batch.timestamps[-1:]])
+
+    async def _take_share(self, partition_count: int, results: AIOKafkaConsumer) -> None:
+        """Follow a change in which partitions this worker owns, or in how many there are."""
+        owned = frozenset(self._partitions)
+        count = max(partition_count, max(owned) + 1, self._share[1])
+        if (owned, count) != self._share:
+            self._share, self._has_changed = (owned, count), True
+            self._community.wanted = lambda name: zlib.crc32(name.encode()) % count in owned
+            self._metrics.set_partitions(owned)
+            self._published, self._own_results = PublishedResults(self._community), 0
+            await results.seek_to_beginning()
 
     async def _recall(self, results: AIOKafkaConsumer) -> None:
         """Read what others have published: earlier owners, and any that was frozen and has written on."""
@@ -143,36 +169,47 @@ class TableOwner:
         else:
             results.resume(*ends)
             async for batch in to_end(results):
-                await self._aside(self._published.recall, batch.keys, batch.values)
+                await self._in_thread(self._published.recall, batch.keys, batch.values)
             results.pause(*ends)
-            self._news = True
+            self._has_changed = True
         self._own_results = 0
 
-    async def _rerun(self, meter: Meter) -> None:
-        if not (self._news or self._published.behind):
+    async def _rerun(self) -> None:
+        if not (self._has_changed or self._published.behind):
             return
-        self._news = False
-        await self._aside(meter.update)
+        self._has_changed = False
+        await self._in_thread(self._metrics.update_community)
         most = max(_RESULTS_A_ROUND, len(self._community.is_user) // _USERS_FOR_A_RESULT)
         changes, deliveries = self._published.changes(most), []
-        while piece := await self._aside(next, changes, None):
-            deliveries.append(await self._role.sender.send(self._results_topic, Messages(*piece)))
-            self._own_results += len(piece[0])
+        while keys_and_values := await self._in_thread(next, changes, None):
+            deliveries.append(await self._role.sender.send(self._results_topic, Messages(*keys_and_values)))
+            self._own_results += len(keys_and_values[0])
         for sent in deliveries:
             await sent.acknowledged()
             if sent.too_large:
-                log.warning(
-                    "%d results are larger than the max.message.bytes of %s", len(sent.too_large), sent.topic
-                )
                 self._own_results -= len(sent.too_large)
-        await self._aside(self._table.release_names)
+                OVERSIZED.labels("result").inc(len(sent.too_large))
+                _throttled_log.warning("Some results are larger than the max.message.bytes of %s", sent.topic)
+        await self._in_thread(self._table.release_names)
 
     async def _merge_a_little(self) -> None:
         sender, until = self._role.sender, time.monotonic() + _MERGE_SECONDS_A_ROUND
-        if self._merge is None and self._segments.merge_is_due():
+        if self._merge is None and TABLE_PARTITION in self._partitions and self._segments.merge_is_due():
             self._merge = self._segments.merge(sender.room(self._table_topic))
         while self._merge and time.monotonic() < until:
-            if messages := await self._aside(next, self._merge, None):
-                await sender.deliver(self._table_topic, messages, self._partition)
+            if messages := await self._in_thread(next, self._merge, None):
+                await sender.deliver(self._table_topic, messages, TABLE_PARTITION)
             else:
                 self._merge = None
+
+    async def _clear_other_partitions(self) -> None:
+        """Delete the copies of the table that Moodwire 0.2 kept in them, since no erasure reaches those."""
+        now = time.monotonic()
+        due = [number for number in self._partitions if now >= self._next_clearing.get(number, 0)]
+        for number in set(due) - {TABLE_PARTITION}:
+            self._next_clearing[number] = now + _SECONDS_BETWEEN_CLEARINGS
+            is_live: dict[bytes | None, bool] = {}
+            async for batch in read_to_end(self._role.settings, self._table_topic, [number]):
+                await self._in_thread(is_live.update, zip(batch.keys, map(bool, batch.values), strict=True))
+            keys = [key for key, live in is_live.items() if live]
+            await self._role.sender.deliver(self._table_topic, Messages(keys, [None] * len(keys)), number)

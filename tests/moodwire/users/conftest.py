@@ -14,7 +14,7 @@ def _as_events(record):
     if "score" in record:
         entries = from_python(Post, [{"text": "", **record}])
         subjects = [tuple(record.get("subjects", ["acme"]))]
-        return post_events(entries, [record["score"]], subjects, record.get("edition", 0))
+        return post_events(entries, [record["score"]], subjects, record.get("model_time", 0))
     if "subject" in record:
         return label_events(from_python(UserLabel, [record]))
     return link_events(from_python(Link, [record]))

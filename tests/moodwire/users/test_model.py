@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from moodwire.errors import BadRecordError, MoodwireError
+from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.subjects import SubjectRule
-from moodwire.users.inference.options import Options
+from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.model import UserGraph
 
 LOVE, HATE, PLAIN = "I love it, wonderful!", "I hate it, terrible!", "The meeting is on Tuesday at 3pm"
@@ -44,7 +44,7 @@ def test_one_label_in_each_of_two_circles_settles_both():
     assert verdicts(graph) == expected | {"p": "unknown", "q": "unknown"}
 
 
-def test_without_labels_confident_authors_are_the_anchors():
+def test_without_labels_confident_authors_are_the_seed_users():
     posts = [
         {"user": user, "text": text} for user, text in zip("abcd", (LOVE, HATE, PLAIN, "…"), strict=True)
     ]
@@ -86,7 +86,7 @@ def test_a_post_that_rules_give_two_subjects_is_evidence_for_neither():
 @pytest.mark.parametrize("estimator", ["direct", "samplerank"])
 def test_learns_that_replies_join_opponents_even_where_sides_are_unequal(estimator):
     links, labels = camps(share=0.7, follow=0.5, reply=0.1)
-    [measured] = UserGraph(links=links, labels=labels, options=Options(estimator=estimator)).evaluate(
+    [measured] = UserGraph(links=links, labels=labels, options=UserOptions(estimator=estimator)).evaluate(
         known=0.3, draws=2
     )
     assert measured.accuracy > 0.93 > measured.baselines["no PageRank or link types"].accuracy
@@ -129,7 +129,7 @@ def test_an_influential_neighbour_counts_for_more_unless_pagerank_is_off():
     labels = [label("star1", 1), label("plain1", 0), label("star2", 0), label("plain2", 1)]
     records = {"links": links, "labels": labels}
     with_it, without = (
-        UserGraph(**records, options=Options(pagerank=on)).explain("torn")[0] for on in (True, False)
+        UserGraph(**records, options=UserOptions(pagerank=on)).explain("torn")[0] for on in (True, False)
     )
     assert without.links_log_odds == pytest.approx(0, abs=0.01)
     assert with_it.links_log_odds > 0.2
@@ -140,7 +140,7 @@ def test_an_explanation_adds_up_to_the_result(estimator):
     links, labels = camps(links=600)
     posts = [{"id": id, "user": 3, "text": text} for id, text in enumerate((PLAIN, HATE, LOVE, "so good"))]
     known = [each for each in labels[:60] if each["user"] != 3]
-    [why] = UserGraph(posts, links, known, options=Options(estimator=estimator)).explain(3, most=100)
+    [why] = UserGraph(posts, links, known, options=UserOptions(estimator=estimator)).explain(3, most=100)
     assert sum(post.log_odds for post in why.posts) == pytest.approx(why.posts_log_odds, abs=0.01)
     assert sum(each.log_odds for each in why.neighbours) == pytest.approx(why.links_log_odds, abs=0.02)
     total = why.posts_log_odds + why.links_log_odds + why.base_rate_log_odds
@@ -174,3 +174,58 @@ def test_finds_the_parties_of_politicians(dataset):
     [measured] = graph.evaluate(known=0.1, draws=2)
     assert measured.accuracy > 0.95
     assert measured.unknown < 0.1
+
+
+def scored(as_events, scores, **records):
+    """A graph in which each user has posts of these scores."""
+    graph = UserGraph(**records)
+    for user, own in scores.items():
+        for place, score in enumerate(own):
+            post = {"id": f"{user}-{place}", "user": user, "score": score, "subjects": ["overall"]}
+            graph.add_scored(as_events(post), {})
+    return graph
+
+
+def test_no_verdict_goes_against_all_of_a_users_posts(as_events):
+    unhappy = {f"u{number}": [-0.9] for number in range(60)}
+    links = [link(f"u{number}", f"u{(number + step) % 60}") for number in range(60) for step in (1, 2, 3)]
+    links += [link("befriended", user) for user in unhappy]
+    found = verdicts(scored(as_events, unhappy | {"mild": [0.2], "befriended": [0.2]}, links=links))
+    assert (found["mild"], found["befriended"], found["u0"]) == ("unknown", "unknown", "negative")
+
+
+@pytest.mark.parametrize("type", ["mention", "reply"])
+def test_being_named_or_answered_gives_no_verdict_without_labels(type):
+    posts = [{"user": user, "text": HATE} for user in range(30)]
+    graph = UserGraph(posts, [*(link(user, "brand", type) for user in range(30)), link(0, "friend", type)])
+    assert [(each.sentiment, each.basis) for each in graph.score()[-2:]] == [("unknown", "none")] * 2
+
+
+@pytest.mark.parametrize("type", ["mention", "follow", "like"])
+def test_a_bot_gives_no_verdicts_even_where_its_type_of_link_tells(type):
+    links, labels = camps(**{type: 0.9})
+    graph = UserGraph(links=links, labels=labels[:80])
+    before = verdicts(graph)
+    assert sum(verdict != "unknown" for verdict in before.values()) > 150
+    graph.add([{"user": "bot", "text": HATE}], [link("bot", user, type) for user in range(20_000)])
+    assert verdicts(graph) == dict.fromkeys(map(str, range(20_000)), "unknown") | before | {"bot": "negative"}
+
+
+def test_a_user_is_the_same_however_the_name_is_written():
+    graph = UserGraph([{"user": " @Zoe\u0301", "text": LOVE}], [link("bob", "Zo\u00e9")], [label("@bob", 1)])
+    assert graph.explain("@Zoe\u0301")[0].result.links == 1
+    graph.add(links=[{"user": "@Zo\u00e9 ", "deleted": True}, link("Bob", "cy")])
+    with pytest.warns(UserWarning, match="Bob and bob differ only in case"):
+        assert list(verdicts(graph)) == ["Bob", "bob", "cy"]
+
+
+def test_an_unknown_subject_is_refused_with_the_names_that_are_nearest():
+    graph = UserGraph(labels=[label("a", 1) | {"subject": name} for name in ("delta", "united")])
+    for ask in (graph.results, graph.evaluate):
+        with pytest.raises(UsageError, match=r"United\. The nearest names are: united, delta"):
+            ask(subject="United")
+
+
+def test_a_post_with_very_many_subjects_still_counts_overall():
+    graph = UserGraph([{"user": "a", "text": LOVE, "subjects": [f"a{number}" for number in range(150)]}])
+    assert verdicts(graph) == {"a": "positive"}

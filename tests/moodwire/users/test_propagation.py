@@ -16,7 +16,7 @@ def factor_graph(fields, edges, couplings):
         np.cumsum(degree) - degree, degree, neighbours.astype(np.uint32), ties.astype(np.uint16)
     )
     beliefs = Beliefs.blank(len(fields))
-    beliefs.field[:], beliefs.scale[:], beliefs.pending[:] = fields, 1, np.inf
+    beliefs.evidence[:], beliefs.scale[:], beliefs.pending[:] = fields, 1, np.inf
     return graph, np.float32(couplings), beliefs
 
 
@@ -66,7 +66,7 @@ def test_a_rerun_works_only_near_what_changed():
     fields, couplings = np.random.default_rng(0).normal(0, 0.5, 500), np.full(499, 0.4)
     graph, strength, beliefs = factor_graph(fields, edges, couplings)
     cold = propagate(graph, strength, beliefs, 1e-4)
-    fields[250] = beliefs.field[250] = 2
+    fields[250] = beliefs.evidence[250] = 2
     beliefs.pending[250] = np.inf
     assert 0 < propagate(graph, strength, beliefs, 1e-4).edge_updates < cold.edge_updates / 20
     assert beliefs.opinion == pytest.approx(by_stored_messages(fields, edges, couplings), abs=1e-3)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from moodwire.users.inference.community import Community
-from moodwire.users.published import Published
+from moodwire.users.published import PublishedResults
 from moodwire.users.table.link_table import LinkTable
 
 
@@ -28,8 +28,8 @@ def hold(community, **positive):
     community.subjects["acme"].positive[users] = np.float32(list(positive.values()))
 
 
-def test_publishes_a_change_of_side_or_a_move_past_a_hundredth_since_the_last_result(community):
-    published = Published(community)
+def test_publishes_a_change_of_verdict_or_a_move_past_a_hundredth_since_the_last_result(community):
+    published = PublishedResults(community)
     hold(community, a=0.8, b=0.8, c=0.605, d=0.5)
     assert len(changes(published)) == 3
     hold(community, a=0.807, b=0.82, c=0.599, d=0.55)
@@ -41,7 +41,7 @@ def test_publishes_a_change_of_side_or_a_move_past_a_hundredth_since_the_last_re
 
 
 def test_a_flood_goes_out_over_several_rounds_the_largest_moves_first(community):
-    published = Published(community)
+    published = PublishedResults(community)
     hold(community, a=0.7, b=0.95, c=0.1, d=0.65)
     assert set(changes(published, most=2)) == {b'["acme","b"]', b'["acme","c"]'}
     assert published.behind
@@ -50,13 +50,15 @@ def test_a_flood_goes_out_over_several_rounds_the_largest_moves_first(community)
 
 
 def test_a_new_owner_publishes_only_what_differs(community):
-    earlier = changes(Published(community))
+    earlier = changes(PublishedResults(community))
     del earlier[b'["acme","a"]']
     earlier[b'["dropped","b"]'] = earlier[b'["acme","b"]']
-    published = Published(community)
+    earlier[b'["acme","stranger"]'] = earlier[b'["acme","b"]']
+    published = PublishedResults(community)
     published.recall(list(earlier), list(earlier.values()))
     community.update()
     assert {key: bool(value) for key, value in changes(published).items()} == {
         b'["acme","a"]': True,
         b'["dropped","b"]': False,
+        b'["acme","stranger"]': False,
     }

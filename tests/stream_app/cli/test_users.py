@@ -6,6 +6,7 @@ POSTS = [
     {"id": 1, "user": "ada", "text": "I love it, wonderful!", "subjects": ["acme"]},
     {"id": 2, "user": "zed", "text": "I hate it, [bold]terrible! \x1b[31m", "subjects": ["acme"]},
 ]
+MILD_PRAISE = "thanks", "ok thanks", "nice", "fine, thank you", "good to know", "that helps", "cool, will do"
 LINKS = [
     {"source": source, "target": target, "type": "follow"}
     for source, target in [("bob", "ada"), ("xia", "zed"), ("yan", "zed"), ("xia", "yan")]
@@ -58,7 +59,14 @@ def test_an_explanation_shows_posts_as_plain_text(cli, files):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["--links", "absent"], ["--live", "--links", "-"], ["--links", "-", "--subject", "nope"]],
+    [
+        [],
+        ["--links", "absent"],
+        ["--live", "--links", "-"],
+        ["--links", "-", "--subject", "nope"],
+        ["--live", "--model", "starter"],
+        ["--links", "-", "--prefix", "other"],
+    ],
 )
 def test_wrong_usage_exits_with_2(cli, arguments):
     done = cli("users", *arguments)
@@ -74,3 +82,35 @@ def test_evaluates_beside_the_baselines(cli, files):
     assert (measured["accuracy"], measured["macro_f1"], measured["unknown"]) == (1, 1, 0)
     assert measured["baselines"]["vote of posts"]["accuracy"] == 0.5
     assert "no PageRank or link types" in cli(*arguments).stdout
+
+
+def results_of(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_verdicts_make_sense_among_many_complaints(cli, files):
+    """Everyone names the brand, and one account names thousands who have said nothing."""
+    posts = [{"user": f"u{number}", "text": "this is bad"} for number in range(200)]
+    posts += [{"user": user, "text": f"I hate it, terrible {n}"} for user in ("zed", "bot") for n in range(3)]
+    posts += [{"user": f"fan{at}", "text": text} for at, text in enumerate(MILD_PRAISE)]
+    links = [{"source": post["user"], "target": "brand", "type": "mention"} for post in posts]
+    links += [{"source": "bot", "target": f"named{number}", "type": "mention"} for number in range(5000)]
+    arguments = "users", *files(posts=posts, links=links), "--sentiment", "negative", "--top", 10_000
+    unhappy = [each["user"] for each in results_of(cli(*arguments, check=True))]
+    assert not [user for user in unhappy if user.startswith(("brand", "named", "fan"))]
+    assert unhappy[:2] == ["bot", "zed"]
+
+
+def test_a_leading_at_and_the_unicode_form_make_no_difference_and_case_gets_a_warning(cli, files):
+    pairs = ("Zo\u00e9", "Ada"), ("Zoe\u0301", " @Ada"), ("cy", "ada")
+    done = cli("users", *files(links=[{"source": a, "target": b, "type": "follow"} for a, b in pairs]))
+    assert [each["user"] for each in results_of(done)] == ["Ada", "Zo\u00e9", "ada", "cy"]
+    assert "Ada and ada differ only in case" in done.stderr
+
+
+def test_subjects_with_the_most_authors_get_a_graph_and_repeated_ids_are_counted(cli, files):
+    posts = [{"id": user, "user": user, "text": "superb", "subjects": ["real"]} for user in "abca"]
+    posts += [{"user": "bot", "text": f"superb {number}", "subjects": ["spam"]} for number in range(9)]
+    done = cli("users", *files(posts=posts), "--users-max-subjects", 2)
+    assert {each["subject"] for each in results_of(done)} == {"overall", "real"}
+    assert "repeat an id: 1." in done.stderr

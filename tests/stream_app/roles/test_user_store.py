@@ -1,4 +1,7 @@
+import base64
+import json
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +10,10 @@ from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
 from moodwire.users.table.events import link_events
 from moodwire.users.table.link_table import LinkTable
-from stream_app.roles.users.store import Segments, as_segments
+from stream_app.roles import RUNNING_ROLES
+from stream_app.roles.users import memory
+from stream_app.roles.users.store import StoredSegments, as_segments
+from stream_app.settings import Settings
 
 
 class Log(dict):
@@ -21,8 +27,8 @@ class Log(dict):
         self.write(as_segments(link_events(links), 10_000))
 
     def read(self, segments=None):
-        segments = segments or Segments(LinkTable())
-        segments.read(Batch(list(self.values()), list(self), [0] * len(self)))
+        segments = segments or StoredSegments(LinkTable())
+        segments.recover(Batch(list(self.values()), list(self), [2e9] * len(self)))
         return segments
 
     def live(self):
@@ -62,3 +68,53 @@ def test_a_foreign_message_is_passed_over(log, caplog):
     log[b"foreign"] = b'{"text": "sent to the wrong place"}'
     assert len(log.read().table) == 200
     assert "Passing over" in caplog.text
+
+
+def test_a_table_from_before_the_memory_bound_stays_whole_if_the_machine_could_hold_it():
+    stored = json.loads((Path(__file__).parents[2] / "moodwire/users/table-0.2.0.json").read_text())
+    log = Log({b"%d" % key: base64.b64decode(each) for key, each in enumerate(stored["ordinary"])})
+    whole = len(log.read().table)
+
+    def opened(most_inherited):
+        segments = log.read(StoredSegments(LinkTable(max_bytes=2000), most_inherited))
+        segments.table.trim()
+        return segments
+
+    assert len(opened(5000).table) < whole / 2
+    for messages in opened(10**6).merge(100_000):
+        log.write(messages)
+    assert len(opened(10**6).table) == whole
+    for number in range(500):
+        log.add(f"new{number}")
+    assert len(opened(10**6).table) < whole
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/", {"memory.max": "2000000"}),
+        ("0::/pod/worker", {"pod/memory.max": "2000000", "pod/worker/memory.max": "max"}),
+        ("5:cpu:/\n4:memory:/docker/abc\n0::/", {"memory/memory.limit_in_bytes": "2000000"}),
+        (
+            "4:blkio,memory:/a",
+            {"memory/a/memory.limit_in_bytes": "2000000", "memory/memory.limit_in_bytes": str(2**63)},
+        ),
+    ],
+)
+def test_finds_the_containers_memory_limit(tmp_path, groups, files):
+    assert memory.memory_limit(tmp_path) > 10**8
+    paths = {f"sys/fs/cgroup/{path}": text for path, text in files.items()} | {"proc/self/cgroup": groups}
+    for path, text in paths.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text + "\n")
+    assert memory.memory_limit(tmp_path) == 2_000_000
+
+
+def test_the_table_leaves_memory_for_the_workers_other_roles(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2e9)
+    assert (
+        memory.table_memory(Settings())
+        < 0.4e9
+        < 1e9
+        < memory.table_memory(Settings({RUNNING_ROLES: ("users",)}))
+    )

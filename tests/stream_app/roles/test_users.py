@@ -1,11 +1,16 @@
 """The users role on real Kafka. `moodwire users` on the same events is the judge."""
 
+import asyncio
+import base64
 import json
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import NewPartitions, NewTopic
 
 from moodwire.messages.links import LINK_TYPES
 
@@ -47,6 +52,31 @@ def produce(kafka, events):
 def published(kafka):
     latest = {each.key: each.value for each in kafka.read("user-sentiment") if each.key != b"?"}
     return {tuple(json.loads(key)): json.loads(value) for key, value in latest.items() if value}
+
+
+def stored(kafka):
+    """The table's live segments, in all partitions."""
+    latest = {(each.partition, each.key): each.value for each in kafka.read("user-table")}
+    return b"".join(filter(None, latest.values()))
+
+
+def users(kafka, subject="overall"):
+    return {user for about, user in published(kafka) if about == subject}
+
+
+def produce_at(kafka, ending, value, seconds_ahead):
+    async def send():
+        async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
+            timestamp = int((time.time() + seconds_ahead) * 1000)
+            await producer.send_and_wait(
+                kafka.name(ending), json.dumps(value).encode(), timestamp_ms=timestamp
+            )
+
+    asyncio.run(send())
+
+
+def praise(user, **fields):
+    return {"id": f"by-{user}", "user": user, "text": "this is wonderful, I love it", **fields}
 
 
 def sentiments(kafka):
@@ -184,16 +214,15 @@ def test_results_follow_labels_and_links_and_bad_ones_are_dead_letters(kafka):
 
 
 def test_an_erased_user_leaves_the_results_and_the_stored_table(kafka):
-    def stored():
-        return b"".join(filter(None, {each.key: each.value for each in kafka.read("user-table")}.values()))
-
     worker = kafka.worker("users", users_interval=0.1, users_max_events=4)
     kafka.produce("labels", [{"user": user, "sentiment": "positive"} for user in ("forget-me", "keep-me")])
     kafka.produce("links", [{"source": "a", "target": "b", "type": "like", "id": id} for id in range(9)])
     kafka.wait(lambda: len(published(kafka)) == 2)
-    assert b"forget-me" in stored()
+    assert b"forget-me" in stored(kafka)
     kafka.produce("links", [{"user": "forget-me", "deleted": True}])
-    kafka.wait(lambda: list(published(kafka)) == [("overall", "keep-me")] and b"forget-me" not in stored())
+    kafka.wait(
+        lambda: list(published(kafka)) == [("overall", "keep-me")] and b"forget-me" not in stored(kafka)
+    )
     assert "because of MOODWIRE_USERS_MAX_EVENTS" in worker.log
     assert worker.metrics().total("moodwire_user_table_dropped_events_total", cause="cap") > 0
     assert (
@@ -211,3 +240,131 @@ def test_posts_wait_outside_the_table_for_a_users_role_that_comes_later(kafka):
     assert kafka.read("user-table") == []
     kafka.worker("users", start_from="latest")
     kafka.wait(lambda: sentiments(kafka) == {("overall", "ada"): "positive"})
+
+
+def test_fast_clocks_do_not_outlast_a_deletion_or_an_erasure(kafka):
+    kafka.worker("posts,users", users_interval=0.1)
+    kafka.produce("posts", [praise("minute", time=time.time() + 60), praise("hour", time=time.time() + 3600)])
+    kafka.produce("posts", [praise("stays")])
+    produce_at(kafka, "posts", praise("producer"), 3000)
+    kafka.wait(lambda: len(users(kafka)) == 4)
+    kafka.produce("posts", [None], [b"by-minute"])
+    kafka.produce("links", [{"user": user, "deleted": True} for user in ("@hour", "producer")])
+    kafka.wait(lambda: users(kafka) == {"stays"})
+
+
+def test_no_name_stays_after_deletions_and_an_erasure_nor_after_a_replay(kafka):
+    worker = kafka.worker("posts,users", users_interval=0.1)
+    kafka.produce("posts", [praise("forget-me"), praise("keep-me")])
+    kafka.wait(lambda: len(users(kafka)) == 2)
+    kafka.produce("posts", [None], [b"by-forget-me"])
+    kafka.wait(lambda: users(kafka) == {"keep-me"})
+    assert b"forget-me" in stored(kafka)
+    kafka.produce("links", [{"user": "forget-me", "deleted": True}])
+    kafka.wait(lambda: b"forget-me" not in stored(kafka))
+
+    kafka.produce("user-evidence", [kafka.read("user-evidence")[0].value])
+    kafka.produce("posts", [praise("marker")])
+    kafka.wait(lambda: "marker" in users(kafka) and b"forget-me" not in stored(kafka))
+    assert users(kafka) == {"keep-me", "marker"}
+    assert "forget-me" not in worker.log
+
+
+def test_a_deletion_does_not_end_a_backfill_and_a_misspelled_subject_is_refused(kafka):
+    worker = kafka.worker("posts,users", users_interval=0.1)
+    old = {"time": time.time() - 90 * 86_400, "subjects": ["united"]}
+    kafka.produce("posts", [praise(user, **old) for user in ("ada", "Ada", "bob")])
+    kafka.wait(lambda: len(users(kafka)) == 3)
+    refused = kafka.cli("users", "--live", "--subject", "United")
+    kafka.produce("posts", [None], [b"by-bob"])
+    kafka.wait(lambda: "bob" not in users(kafka))
+    assert users(kafka) == {"ada", "Ada"}
+    assert (refused.returncode, "nearest names are: united" in refused.stderr) == (2, True)
+    kafka.produce("posts", [praise("cy", **old)])
+    kafka.wait(lambda: "differ only in case" in worker.log)
+
+
+def test_a_timestamp_a_year_ahead_is_harmless(kafka):
+    config = {"message.timestamp.after.max.ms": str(2**62)}
+    kafka.admin(
+        lambda admin: admin.create_topics([NewTopic(kafka.name("posts"), 1, 1, topic_configs=config)])
+    )
+    kafka.worker("posts,users", users_interval=0.1)
+    kafka.produce("posts", [praise("before")])
+    produce_at(kafka, "posts", praise("ahead"), 365 * 86_400)
+    kafka.produce("posts", [praise("after")])
+    kafka.wait(lambda: users(kafka) == {"before", "ahead", "after"})
+
+
+def test_a_table_of_the_first_format_opens_whole_recovers_from_future_times_and_can_be_erased(kafka):
+    fixture = json.loads((Path(__file__).parents[2] / "moodwire/users/table-0.2.0.json").read_text())
+    segments = [base64.b64decode(each) for each in fixture["ordinary"] + fixture["future"]]
+    kafka.create("user-table", partitions=2, compacted=True)
+    for partition in (0, 1):
+        keys = [b"%d" % key for key in range(len(segments))]
+        kafka.produce("user-table", segments, keys, partitioner=lambda *_, chosen=partition: chosen)
+    kafka.produce("user-evidence", segments[-1:])
+    kafka.worker("users", users_interval=0.1, users_window_days=36_500)
+    expected = {(subject, user): {"positive": positive} for subject, user, positive, *_ in fixture["results"]}
+
+    def ordinary_users_are_published():
+        found = {key: result for key, result in published(kafka).items() if key in expected}
+        return found and all(
+            (key in found) or abs(result["positive"] - 0.5) < 0.15 for key, result in expected.items()
+        )
+
+    kafka.wait(lambda: ordinary_users_are_published() and "fast-clock" in users(kafka, "acme"))
+    kafka.produce("links", [{"user": "fast-clock", "deleted": True}])
+    kafka.wait(lambda: "fast-clock" not in users(kafka, "acme") and b"fast-clock" not in stored(kafka))
+    assert "fast-post" in users(kafka, "acme")
+
+
+def test_a_post_with_subjects_too_long_for_the_kafka_topics_keeps_those_that_fit(kafka):
+    topics = [
+        NewTopic(
+            kafka.name(name), 1, 1, topic_configs={"max.message.bytes": "20000", "cleanup.policy": policy}
+        )
+        for name, policy in (("user-evidence", "delete"), ("user-table", "compact"))
+    ]
+    kafka.admin(lambda admin: admin.create_topics(topics))
+    worker = kafka.worker("posts,users", users_interval=0.1)
+    subjects = [f"{number:01000}" for number in range(30)]
+    kafka.produce("posts", [praise("ada", subjects=[*subjects, "acme"]), praise("bob")])
+    kafka.wait(lambda: worker.check() or users(kafka) == {"ada", "bob"})
+    kafka.wait(lambda: users(kafka, "acme") == {"ada"})
+    assert worker.metrics().total("moodwire_user_oversized_total", what="event") == 1
+
+
+def test_more_partitions_give_the_same_results(kafka):
+    subjects = [f"subject{number}" for number in range(10)]
+    first = kafka.worker("posts,users", users_interval=0.1)
+    kafka.produce("posts", [praise("ada", subjects=subjects)])
+    kafka.wait(lambda: len(published(kafka)) == 11)
+    kafka.admin(lambda admin: admin.create_partitions({kafka.name("user-table"): NewPartitions(2)}))
+    second = kafka.worker("users", users_interval=0.1, users_partitions=3)
+
+    def shares():
+        return [len(each.metrics().by("subject", "moodwire_users_by_sentiment")) for each in (first, second)]
+
+    kafka.wait(lambda: all(shares()) and sum(shares()) == 11)
+    kafka.produce("posts", [praise("bob", subjects=subjects)])
+    kafka.wait(lambda: len(published(kafka)) == 22)
+    assert len(kafka.create("user-table")) == 3
+    assert all(each.value for each in kafka.read("user-sentiment"))
+
+
+def test_a_table_that_outgrows_its_memory_drops_the_oldest_and_says_so(kafka):
+    worker = kafka.worker("users", users_interval=0.1, users_memory_mb=1)
+    links = [
+        {"source": f"a{at}", "target": f"b{at}", "type": "like", "time": START + at} for at in range(5000)
+    ]
+    kafka.produce("links", links)
+
+    def counts():
+        metrics = worker.metrics()
+        dropped = metrics.total("moodwire_user_table_dropped_events_total", cause="memory")
+        return metrics.total("moodwire_user_table_events"), dropped
+
+    kafka.wait(lambda: sum(counts()) == 5000)
+    assert 500 < counts()[0] < 2000
+    assert "because of its 1 MB of memory" in worker.log

@@ -1,100 +1,89 @@
 """A table of events, the graph that it implies, and a model of each subject, kept in step."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
 from itertools import repeat
 
 import numpy as np
 
-from moodwire.messages.users import BASES, OVERALL, VERDICTS, UserResult
-from moodwire.numerics.kernels import Bools, Floats, Longs
-from moodwire.users.inference.calibration import sides
-from moodwire.users.inference.evidence import Statements
-from moodwire.users.inference.graph import Graph
+from moodwire.ingest.reading import from_python
+from moodwire.messages.links import Link
+from moodwire.messages.users import BASES, VERDICTS, UserLabel, UserResult
+from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
+from moodwire.users.inference.calibration import verdicts
+from moodwire.users.inference.graph import LinkGraph
 from moodwire.users.inference.influence import Influence
-from moodwire.users.inference.options import Options
-from moodwire.users.inference.subject import DECIMALS, Subject
-from moodwire.users.table.events import subjects_in
-from moodwire.users.table.link_table import LinkTable
+from moodwire.users.inference.subgraph import Network
+from moodwire.users.inference.subject_model import DECIMALS, Solution, SubjectModel, UserOptions, values_at
+from moodwire.users.inference.subjects import SubjectRanking
+from moodwire.users.table.events import label_events, link_events
+from moodwire.users.table.link_table import LinkTable, TableChanges
 
 # A neighbour counts by the square root of its PageRank. With all of it, a few hubs drown out the rest.
-_VOICE_POWER = 0.5
-
-
-@dataclass(frozen=True)
-class Subjects:
-    """Which subjects get a model: the `named` and the labelled ones, then those with the most posts.
-
-    `wanted` then picks among them, for a process that needs only some.
-    """
-
-    named: Sequence[str] = ()
-    limit: int = 100
-    wanted: Callable[[str], bool] = lambda subject: True
+_RANK_POWER = 0.5
+# How far past its memory the models may take a table before an update stops to drop rows.
+_MOST_OVERSHOOT = 1.25
 
 
 class Community:
-    """Add events to `table`, and call `update`. The results depend on the table's content alone."""
+    """Add events to `table`, and call `update`. The results depend on the table's content alone.
+
+    `named_subjects` always get a model. `max_subjects` do in all.
+    """
 
     def __init__(
-        self, table: LinkTable, options: Options | None = None, choice: Subjects | None = None
+        self,
+        table: LinkTable,
+        options: UserOptions | None = None,
+        named_subjects: Sequence[str] = (),
+        max_subjects: int = 100,
     ) -> None:
-        self.table, self.options, self.choice = table, options or Options(), choice or Subjects()
-        self.graph = Graph()
-        self.influence = Influence(_VOICE_POWER if self.options.pagerank else 0)
-        self.subjects: dict[str, Subject] = {}
-        self.subjects_left_out = 0
+        self.table, self.options = table, options or UserOptions()
+        self.wanted: Callable[[str], bool] = lambda subject: True
+        """Picks among the subjects, for a process that works out only some."""
+        self.graph = LinkGraph()
+        self.influence = Influence(_RANK_POWER if self.options.pagerank else 0)
+        self.ranking = SubjectRanking(named_subjects, max_subjects)
+        self.subjects: dict[str, SubjectModel] = {}
         self.is_user: Bools = np.zeros(0, np.bool_)
         """For each name's number, whether it was that of a user at the last update."""
+        self._numbers: Ints = np.zeros(0, np.int32)
         self._mean_rank = 1.0
         table.relink_all()
 
     def update(self) -> list[str]:
         """Take up what has changed in the table. Return the subjects that were run again."""
-        table, hashes = self.table, self.table.names.hashes
-        table.trim()
-        chosen = self._choose_subjects()
-        changes = table.changes()
-        reshaped = changes.relinked.any() or len(hashes) > len(self.is_user)
-        if reshaped:
-            self.graph.update(table.rows, changes)
-            self.influence.update(self.graph.adjacency, changes.relinked)
-        self.is_user = table.user_rows > 0
-        self._mean_rank = float(self.influence.rank[self.is_user].mean()) if self.is_user.any() else 1.0
+        rerun: set[str] = set()
+        finished = False
+        while not finished:
+            self.table.trim()
+            changes = self.table.changes()
+            self._network = self._update_network(changes)
+            if changes.authors.any() or not self.ranking.chosen:
+                self.ranking.update(self.table)
+            finished = self._update_subjects(changes, rerun)
+        return sorted(rerun & self.subjects.keys())
 
-        # A subject that is new to the model needs all that has been said on it; the others, only the news.
-        known = self.subjects
-        self.subjects = {name: known.get(name) or Subject(self.options) for name in chosen}
-        news = changes.speakers, changes.statements
-        everything = (
-            news if chosen.keys() <= known.keys() else (self.is_user, table.statements_of(self.is_user))
-        )
-        rerun = []
-        for name, subject in self.subjects.items():
-            speakers, places = news if name in known else everything
-            about = np.zeros(len(hashes), np.bool_)
-            about[chosen[name]] = True
-            if subject.evidence.update(speakers, Statements(table.rows, places, about), hashes) or reshaped:
-                subject.update(self.graph, self.influence, changes.relinked, hashes)
-                rerun.append(name)
-        return rerun
+    def solution(self, name: str) -> Solution:
+        """What lies behind a subject's results. It is worked out again, since little of it is kept."""
+        model, unchanged = self.subjects[name], np.zeros_like(self.is_user)
+        return model.update(replace(self._network, relinked=unchanged), model.belief_size)
 
     def influences(self, users: Longs) -> Floats:
         """PageRank, scaled so that the average user has 1."""
         return self.influence.rank[users] / self._mean_rank
 
     def results(self, name: str, users: Longs, now: datetime) -> list[UserResult]:
-        subject = self.subjects[name]
-        positive = subject.positive[users]
+        model = self.subjects[name]
+        positive = model.positive_of(users)
         columns = (
-            map(self.table.names.texts.__getitem__, users.tolist()),
+            self.table.names.texts_of(users),
             repeat(name),
-            map(VERDICTS.__getitem__, (sides(positive) + 1).tolist()),
+            map(VERDICTS.__getitem__, (verdicts(positive) + 1).tolist()),
             positive.astype(np.float64).round(DECIMALS).tolist(),
-            map(BASES.__getitem__, subject.bases(users).tolist()),
-            subject.evidence.post_count[users].tolist(),
+            map(BASES.__getitem__, model.basis_of(users).tolist()),
+            values_at(model.evidence.users, model.evidence.post_count, users, 0).tolist(),
             self.graph.link_counts[users].tolist(),
             self.influences(users).astype(np.float64).round(3).tolist(),
             repeat(now),
@@ -102,22 +91,56 @@ class Community:
         )
         return list(map(UserResult, *columns))
 
-    def _choose_subjects(self) -> dict[str, list[int]]:
-        """Each subject to model, with the numbers of the names under which rows refer to it."""
-        table = self.table
-        targets: defaultdict[str, list[int]] = defaultdict(list, {name: [] for name in self.choice.named})
-        posts: Counter[str] = Counter()
-        labelled = set()
-        for number in np.flatnonzero(table.post_rows | table.label_rows).tolist():
-            for name in subjects_in(table.names.texts[number]):
-                targets[name].append(number)
-                posts[name] += int(table.post_rows[number])
-                if table.label_rows[number]:
-                    labelled.add(name)
-        named = set(self.choice.named)
-        ranked = sorted(
-            targets, key=lambda name: (name not in named, name not in labelled, -posts[name], name)
-        )
-        self.subjects_left_out = max(len(ranked) - self.choice.limit, 0)
-        kept = sorted(ranked[: self.choice.limit]) or [OVERALL]
-        return {name: targets[name] for name in kept if self.choice.wanted(name)}
+    def _update_network(self, changes: TableChanges) -> Network:
+        changed, hashes = changes.relinked, self.table.names.hashes
+        if changed.any() or len(hashes) > len(self._numbers):
+            self.graph.update(self.table.rows, changes)
+            changed = self.influence.update(self.graph, changes.relinked)
+        if len(hashes) > len(self._numbers):
+            self._numbers = np.arange(len(hashes), dtype=np.int32)
+        self.is_user = self.table.user_rows > 0
+        count = int(np.count_nonzero(self.is_user))
+        self._mean_rank = float(self.influence.rank[self.is_user].mean()) if count else 1.0
+        return Network(self.graph, self.influence, hashes, self._numbers, count, changes.relinked, changed)
+
+    def _update_subjects(self, changes: TableChanges, rerun: set[str]) -> bool:
+        """Stop early, and return False, if the table must shrink to make room for the models."""
+        table, memory, network = self.table, self.table.memory, self._network
+        chosen = {name: targets for name, targets in self.ranking.chosen.items() if self.wanted(name)}
+        known, self.subjects = {name: self.subjects[name] for name in chosen.keys() & self.subjects}, {}
+        # A subject that is new needs all of its posts and labels. The others need only those that changed.
+        recent = changes.authors, changes.evidence, table.rows["target"][changes.evidence]
+        everything = recent
+        if len(known) < len(chosen):
+            places = table.evidence_of(self.is_user)
+            everything = self.is_user, places, table.rows["target"][places]
+
+        table_size, size = max(table.size_in_use(), 1), self.ranking.size
+        limit = max(memory.limit, memory.inherited)
+        room_for_beliefs = max(limit / 4, (limit - table_size) / 2)
+        for name, targets in chosen.items():
+            is_new = name not in known
+            authors, places, their_targets = everything if is_new else recent
+            model = self.subjects[name] = SubjectModel(self.options) if is_new else known.pop(name)
+            found = targets.rows_among(table, places, their_targets)
+            if model.evidence.update(authors, found, network.hashes) or is_new or model.is_affected(network):
+                model.update(network, room_for_beliefs)
+                rerun.add(name)
+            size, room_for_beliefs = size + model.size, room_for_beliefs - model.belief_size
+            memory.subject_bytes, memory.subject_share = size, size / table_size
+            if len(table) and table_size > _MOST_OVERSHOOT * memory.for_table:
+                return False
+        return True
+
+
+def warm_up(options: UserOptions) -> None:
+    """A run on a few users that reaches every kernel, so that none is compiled while real events wait."""
+    links = [Link(source=source, target="b", type="follow") for source in "acd"]
+    links += [Link(user="e", deleted=True)]
+    labels = [
+        UserLabel(user=user, subject=subject, sentiment="positive") for user in "bd" for subject in "xy"
+    ]
+    table = LinkTable(cap=7)
+    table.add(link_events(from_python(Link, links)))
+    table.add(label_events(from_python(UserLabel, labels)))
+    Community(table, options, max_subjects=1).update()

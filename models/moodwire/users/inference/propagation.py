@@ -1,9 +1,9 @@
-"""Loopy belief propagation for users who each take one of two sides.
+"""Loopy belief propagation for users who are each positive or negative.
 
-A user's *opinion* is P(positive) - P(negative), and fields and messages are half log-odds. Two linked users
-have a coupling between -1 and 1, and their factor is 1 + coupling if they agree and 1 - coupling if not.
+A user's *opinion* is P(positive) - P(negative), and evidence and messages are half log-odds. Two linked
+users have a coupling between -1 and 1. Their factor is 1 + coupling if they agree, and 1 - coupling if not.
 
-No message is stored. With two sides, the pair of messages on a link follows in closed form from the two
+No message is stored. With two states, the pair of messages on a link follows in closed form from the two
 opinions (Welling and Teh 2001), so the last opinions *are* the last messages. The fixed points are those of
 the usual algorithm, and a subject costs a few numbers per user and none per link.
 """
@@ -17,27 +17,27 @@ from moodwire.numerics.kernels import Floats, Ints, vector_kernel
 from moodwire.users.inference.graph import Adjacency
 
 MAX_SWEEPS = 500
-_WORTH_TELLING = 0.05
-_REACH_PRECISION = 0.01
+_WORTH_SENDING = 0.05
+_COUPLING_PRECISION = 0.01
 _ONE, _TWO, _FOUR = np.float32(1), np.float32(2), np.float32(4)
 
 
 class Beliefs(NamedTuple):
-    """One number per user in each. A link's coupling is `strength[tie] * scale[user] * scale[neighbour]`."""
+    """One number per user in each. A link's coupling is `strength[type] * scale[user] * scale[neighbour]`."""
 
-    field: Floats
+    evidence: Floats
     """The user's own evidence."""
     scale: Floats
     opinion: Floats
-    heard: Floats
+    incoming: Floats
     """The sum of the messages that come in."""
-    reach: Floats
+    total_coupling: Floats
     """The sum of the sizes of the user's couplings."""
-    told_scale: Floats
-    told_opinion: Floats
-    """What the neighbours were last told."""
+    sent_scale: Floats
+    sent_opinion: Floats
+    """The scale and opinion at the time when the neighbours were last marked as out of date."""
     pending: Floats
-    """How far `heard` may be out of date. Infinity asks for an update."""
+    """How far `incoming` may be out of date. Infinity asks for an update."""
 
     @classmethod
     def blank(cls, users: int) -> "Beliefs":
@@ -45,29 +45,29 @@ class Beliefs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class PropagationStats:
     """`residual` is the largest change of an opinion in the last sweep that updated anyone."""
 
     edge_updates: int = 0
     residual: float = 0.0
     converged: bool = True
 
-    def then(self, later: "Run") -> "Run":
+    def then(self, later: "PropagationStats") -> "PropagationStats":
         residual = later.residual if later.edge_updates else self.residual
-        return Run(self.edge_updates + later.edge_updates, residual, later.converged)
+        return PropagationStats(self.edge_updates + later.edge_updates, residual, later.converged)
 
 
 def propagate(
     graph: Adjacency, strength: Floats, beliefs: Beliefs, tolerance: float, max_sweeps: int = MAX_SWEEPS
-) -> Run:
+) -> PropagationStats:
     """Update users until no opinion, and no mean of the messages to a user, is `tolerance` out of date."""
     edge_updates, residual = 0, 0.0
     for _ in range(max_sweeps):
         users, edges, largest_change = _sweep(graph, strength, beliefs, np.float32(tolerance))
         if not users:
-            return Run(edge_updates, residual)
+            return PropagationStats(edge_updates, residual)
         edge_updates, residual = edge_updates + edges, largest_change
-    return Run(edge_updates, residual, converged=False)
+    return PropagationStats(edge_updates, residual, converged=False)
 
 
 @vector_kernel
@@ -117,42 +117,47 @@ def messages_to(user: int, neighbours: Ints, strengths: Floats, beliefs: Beliefs
 
 @vector_kernel
 def _sweep(graph: Adjacency, strength: Floats, beliefs: Beliefs, tolerance: Any) -> tuple[int, int, float]:
-    start, degree, neighbours, ties = graph
-    field, scale, opinion, heard, reach, told_scale, told_opinion, pending = beliefs
+    start, degree, neighbours, types = graph
+    evidence, scale, opinion, incoming, total_coupling, sent_scale, sent_opinion, pending = beliefs
     most = degree.max()
     weights, opinions = np.zeros(most, np.float32), np.zeros(most, np.float32)
     users, edges, largest_change = 0, 0, 0.0
-    for user in range(len(field)):
+    for user in range(len(evidence)):
         own = opinion[user]
-        if pending[user] <= tolerance * reach[user] and pending[user] * (_ONE - own * own) <= tolerance:
+        if (
+            pending[user] <= tolerance * total_coupling[user]
+            and pending[user] * (_ONE - own * own) <= tolerance
+        ):
             continue
         first, count = np.uint64(start[user]), np.uint64(degree[user])
         # Fetching is a loop of its own, so that the arithmetic can run on whole vectors.
         for edge in range(count):
             neighbour = neighbours[first + edge]
             weights[edge], opinions[edge] = (
-                strength[ties[first + edge]] * scale[neighbour],
+                strength[types[first + edge]] * scale[neighbour],
                 opinion[neighbour],
             )
-        total = sizes = echo = np.float32(0)
+        total = sizes = feedback = np.float32(0)
         for edge in range(count):
             coupling = weights[edge] * scale[user]
             total += message(coupling, own, opinions[edge])
             sizes += abs(coupling)
-            echo += coupling * coupling / (_ONE - coupling * coupling)
+            feedback += coupling * coupling / (_ONE - coupling * coupling)
 
-        # The messages fall as the user's own opinion rises, by about `echo`, so this is a Newton step.
-        step = (total - heard[user]) / (_ONE + echo)
-        heard[user] += step
-        opinion[user] = _tanh(field[user] + heard[user])
+        # The messages fall as the user's own opinion rises, by about `feedback`, so this is a Newton step.
+        step = (total - incoming[user]) / (_ONE + feedback)
+        incoming[user] += step
+        opinion[user] = _tanh(evidence[user] + incoming[user])
         change = abs(opinion[user] - own)
-        reach[user], pending[user] = sizes, (abs(step) + change) * echo
-        # A new scale changes the neighbours' `reach`, even if this user has no opinion.
-        news = scale[user] * abs(opinion[user] - told_opinion[user])
-        news += abs(scale[user] - told_scale[user]) * (abs(told_opinion[user]) + tolerance / _REACH_PRECISION)
-        if news > _WORTH_TELLING * tolerance * scale[user]:
-            told_scale[user], told_opinion[user] = scale[user], opinion[user]
+        total_coupling[user], pending[user] = sizes, (abs(step) + change) * feedback
+        # A new scale changes the neighbours' `total_coupling`, even if this user has no opinion.
+        drift = scale[user] * abs(opinion[user] - sent_opinion[user])
+        drift += abs(scale[user] - sent_scale[user]) * (
+            abs(sent_opinion[user]) + tolerance / _COUPLING_PRECISION
+        )
+        if drift > _WORTH_SENDING * tolerance * scale[user]:
+            sent_scale[user], sent_opinion[user] = scale[user], opinion[user]
             for edge in range(count):
-                pending[neighbours[first + edge]] += news * abs(weights[edge])
+                pending[neighbours[first + edge]] += drift * abs(weights[edge])
         users, edges, largest_change = users + 1, edges + degree[user], max(largest_change, change)
     return users, edges, largest_change

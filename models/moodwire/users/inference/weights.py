@@ -1,17 +1,17 @@
-"""Direct estimation: how far each group of links joins users who agree, counted among the anchors.
+"""Direct estimation: how far each group of links joins users who agree, counted among the seed users.
 
-Anchors are the users with evidence of their own, a label or opinionated posts. A weight is the correlation
-of the sides at a link's two ends, so it is 0 where links ignore sides, however unequal those are, and
-negative where they join opponents.
+Seed users are those with evidence of their own: a label, or posts that are not neutral. A weight is the
+correlation of the sentiments at a link's two ends. So it is 0 where links ignore sentiment, however common
+one sentiment is, and negative where they join opponents.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from moodwire.numerics.kernels import Doubles, Floats, Ints
+from moodwire.numerics.kernels import Bools, Doubles, Floats, Ints
 from moodwire.numerics.measures import ratio
-from moodwire.users.inference.graph import TIE_GROUPS, Pairs
+from moodwire.users.inference.graph import EDGE_GROUPS, ENDORSING_GROUPS, Edges
 
 # In the order of `GROUPS`. To follow, repost or like is mostly to agree; to reply or mention, less so.
 USUAL_WEIGHTS = np.array([0.6, 0.8, 0.6, 0.8, 0.6, 0.8, 0.3, 0.3, 0.3, 0.4])
@@ -20,8 +20,9 @@ USUAL_WEIGHTS = np.array([0.6, 0.8, 0.6, 0.8, 0.6, 0.8, 0.3, 0.3, 0.3, 0.4])
 _USUAL, _UNUSUAL = (0.8, 1.0, 0.25), (0.1, 0.0, 0.5)  # probability, mean and spread of the factor
 _IRRELEVANT = 0.1  # the probability that links have nothing to do with the subject
 _STRAY = 0.25
-# All the links of a hub rest on one user's side, so together they count as no more than this many.
+# All the links of a hub rest on one user's sentiment, so together they count as no more than this many.
 _MOST_LINKS_OF_A_USER = 200
+_STANDARD_ERRORS_TO_SHOW = 2
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,62 @@ class LinkWeights:
     """The probability that they do."""
 
 
-def direct_weights(pairs: Pairs, evidence: Floats, degree: Ints, groups: Floats = TIE_GROUPS) -> LinkWeights:
-    """`pairs` are ties between anchors, each seen from either end, and `evidence` is from -1 to 1."""
-    own, other = evidence[pairs.users].astype(np.float64), evidence[pairs.neighbours].astype(np.float64)
-    busiest = np.maximum(degree[pairs.users], degree[pairs.neighbours])
-    # A pair that is tied in several ways is still one observation.
-    share = np.minimum(1, _MOST_LINKS_OF_A_USER / busiest) / 2 / np.sqrt(groups.sum(axis=1))[pairs.ties]
+@dataclass(frozen=True)
+class LabelledLinks:
+    """What the links between labelled users show: for each group, a log-likelihood's slope and curvature."""
+
+    slope: Doubles
+    curvature: Doubles
+
+    @classmethod
+    def of(cls, edges: Edges, labels: Floats, degree: Ints) -> "LabelledLinks":
+        return cls(*_likelihood(edges, labels, degree, EDGE_GROUPS))
+
+    @property
+    def usable(self) -> Bools:
+        """The groups that may carry sentiment.
+
+        Follows, reposts and likes always may. Replies, and mentions, may only if the labels at their ends
+        are correlated by more than chance would give.
+        """
+        slope, curvature = (each.reshape(-1, 2).sum(axis=1) for each in (self.slope, self.curvature))
+        shown = slope**2 > _STANDARD_ERRORS_TO_SHOW**2 * (curvature + 0.1)
+        return np.asarray(ENDORSING_GROUPS | np.repeat(shown, 2))
+
+
+NO_LABELLED_LINKS = LabelledLinks(*np.zeros((2, len(USUAL_WEIGHTS))))
+
+
+def direct_weights(
+    edges: Edges, opinions: Floats, degree: Ints, groups: Floats, labelled: LabelledLinks
+) -> LinkWeights:
+    """`edges` join seed users, each seen from either end, and `opinions` are from -1 to 1.
+
+    A group that is not usable gets no weight, but its labels still help to tell whether links matter at all.
+    """
+    slope, curvature = _likelihood(edges, opinions, degree, groups)
+    usable = labelled.usable
+    links = _posterior(slope + labelled.slope * ~usable, curvature + labelled.curvature * ~usable)
+    return LinkWeights(links.weights * usable, links.relevance)
+
+
+def _likelihood(edges: Edges, opinions: Floats, degree: Ints, groups: Floats) -> tuple[Doubles, Doubles]:
+    """For each group, the slope and the curvature of the log-likelihood at a weight of 0."""
+    own, other = opinions[edges.users].astype(np.float64), opinions[edges.neighbours].astype(np.float64)
+    busiest = np.maximum(degree[edges.users], degree[edges.neighbours])
+    # A pair that is linked in several ways is still one observation.
+    ways = np.maximum(groups.sum(axis=1), 1)[edges.types]
+    share = np.minimum(1, _MOST_LINKS_OF_A_USER / np.maximum(busiest, 1)) / 2 / np.sqrt(ways)
 
     def total(values: Doubles | float) -> Doubles:
-        return np.asarray(np.bincount(pairs.ties, share * values, len(groups)) @ groups)
+        return np.asarray(np.bincount(edges.types, share * values, len(groups)) @ groups)
 
     count = total(1)
     own_mean, other_mean = ratio(total(own), count), ratio(total(other), count)
     own_variance = ratio(total(own**2), count) - own_mean**2
     other_variance = ratio(total(other**2), count) - other_mean**2
     covariance = total(own * other) - count * own_mean * other_mean
-    return _posterior(slope=covariance, curvature=np.abs(count * own_variance * other_variance))
+    return covariance, np.abs(count * own_variance * other_variance)
 
 
 def _posterior(slope: Doubles, curvature: Doubles) -> LinkWeights:

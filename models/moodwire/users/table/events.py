@@ -1,7 +1,8 @@
-"""Posts, links, labels and deletions as rows of 32 bytes."""
+"""Posts, links, labels and deletions as rows of 36 bytes."""
 
+import time
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import compress
@@ -12,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from moodwire.ingest.reading import Entry
+from moodwire.ingest.versions import DELETION
 from moodwire.messages.links import LINK_TYPES, Link
 from moodwire.messages.posts import Post
-from moodwire.messages.users import UserLabel
+from moodwire.messages.users import OVERALL, UserLabel
 from moodwire.numerics.kernels import Hashes
 from moodwire.users.table.names import NOBODY, hashes_of
 
@@ -23,23 +25,29 @@ T = TypeVar("T")
 ROW = np.dtype(
     [
         ("key", "<u8"),  # a hash of the id
-        ("time", "<f8"),  # of this version, in Unix seconds
+        ("time", "<f8"),  # the version, in Unix seconds
         ("source", "<i4"),  # the user who acts, writes or is labelled
-        ("target", "<i4"),  # the other user, or the subjects as one name
-        ("edition", "<u4"),  # of the model that scored a post; the higher one wins a replay
+        ("target", "<i4"),  # the other user, or the list of subjects as one name
+        ("tiebreak", "<u4"),  # see `moodwire.ingest.versions`
+        ("model_time", "<u4"),  # when the model that scored a post came into service
         ("score", "<i2"),  # from -FULL_SCORE, surely negative, to FULL_SCORE
         ("kind", "u1"),
-        ("digest", "u1"),  # of a post's length, to tell a replay from a rival version
+        ("flags", "u1"),
     ]
 )
 Rows = NDArray[Any]
 FULL_SCORE = 10_000
 MAX_SUBJECTS_OF_A_POST = 100
-"""So that any one row, with its names, fits into a Kafka message."""
+
+FAST_CLOCK = 1
+"""The flag of a row whose time was still in the future when its message was read."""
+OLD_ERASURE = 2
+"""The flag of an erasure from format 1, which hashed the user's name exactly as it was given."""
+CLOCK_TOLERANCE = 1.0
 
 
-class Kind(IntEnum):
-    """What a row is. These numbers are stored. Links stand as in `LINK_TYPES`, and deletions last."""
+class EventKind(IntEnum):
+    """What a row is. These numbers are stored. Links are in the order of `LINK_TYPES`."""
 
     EMPTY = 0
     FOLLOW = 1
@@ -49,18 +57,24 @@ class Kind(IntEnum):
     MENTION = 5
     POST = 6
     LABEL = 7
-    PASSING_DELETION = 8  # of something that would have aged out, as this row will
-    LINK_DELETION = 9  # of what may be a follow, so it outlasts the window
+    EXPIRING_DELETION = 8  # What it deletes would have left the window, so this row does too.
+    LINK_DELETION = 9  # What it deletes may be a follow, so this row outlasts the window.
     LABEL_DELETION = 10
     ERASURE = 11
 
 
+EXPIRES = np.isin(
+    np.arange(len(EventKind)), [*range(EventKind.REPOST, EventKind.LABEL), EventKind.EXPIRING_DELETION]
+)
+"""For each kind of row, whether it leaves the table when the window passes it."""
+
 # One id may name a post, a link and a label, so each has keys of its own. An erasure's key is the bare
 # hash of its user, whose name is kept nowhere.
-_POST_KEYS, _LINK_KEYS, _LABEL_KEYS = hashes_of(["post", "link", "label"])
-_LINK_KINDS: dict[str | None, int] = {name: Kind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
+POST_KEYS, LINK_KEYS, LABEL_KEYS = hashes_of(["post", "link", "label"])
+_LINK_KINDS: dict[str | None, int] = {name: EventKind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
 
-_Fields = tuple[str, float, Any, Any, int, int]  # id, time, source, target, score, kind
+_Fields = tuple[str, float, int, Any, Any, int, int]  # id, time, tiebreak, source, target, score, kind
+_decode_subjects = msgspec.json.Decoder(list[str | tuple[str, int]]).decode
 
 
 @dataclass(frozen=True)
@@ -83,40 +97,44 @@ class Events:
 
 
 def link_events(entries: Sequence[Entry[Link]]) -> Events:
-    """A link to oneself is left out."""
+    """Links, their deletions, and erasures. A link to oneself is left out."""
     fields: list[_Fields] = []
     for entry in entries:
         link = entry.record
         if link is None or entry.deleted:
             if link is not None and link.erases_user:
-                fields.append((entry.user or "", entry.version, "", "", 0, Kind.ERASURE))
+                fields.append((entry.user or "", entry.version, DELETION, "", "", 0, EventKind.ERASURE))
             else:
-                fields.append((entry.id, entry.version, "", "", 0, Kind.LINK_DELETION))
+                fields.append((entry.id, entry.version, DELETION, "", "", 0, EventKind.LINK_DELETION))
         elif link.source != link.target:
-            fields.append((entry.id, entry.version, link.source, link.target, 0, _LINK_KINDS[link.type]))
-    events = _events(fields, _LINK_KEYS)
-    events.rows["key"][events.rows["kind"] == Kind.ERASURE] ^= _LINK_KEYS
+            kind = _LINK_KINDS[link.type]
+            fields.append((entry.id, entry.version, entry.tiebreak, link.source, link.target, 0, kind))
+    events = _events(fields, LINK_KEYS)
+    events.rows["key"][events.rows["kind"] == EventKind.ERASURE] ^= LINK_KEYS
     return events
 
 
 def label_events(entries: Sequence[Entry[UserLabel]]) -> Events:
     fields: list[_Fields] = []
     for entry in entries:
-        label = entry.record
+        label, version = entry.record, (entry.id, entry.version, entry.tiebreak)
         if label is None or entry.deleted:
-            fields.append((entry.id, entry.version, "", "", 0, Kind.LABEL_DELETION))
+            fields.append((*version, "", "", 0, EventKind.LABEL_DELETION))
         else:
             score = FULL_SCORE if label.sentiment == "positive" else -FULL_SCORE
-            fields.append((entry.id, entry.version, entry.user, _joined((label.subject,)), score, Kind.LABEL))
-    return _events(fields, _LABEL_KEYS)
+            fields.append((*version, entry.user, _target_of((label.subject,)), score, EventKind.LABEL))
+    return _events(fields, LABEL_KEYS)
 
 
 def post_events(
-    entries: Sequence[Entry[Post]], scores: ArrayLike, subjects: Sequence[tuple[str, ...]], edition: int = 0
+    entries: Sequence[Entry[Post]],
+    scores: ArrayLike,
+    subjects: Sequence[tuple[str, ...]],
+    model_time: int = 0,
 ) -> Events:
     """Each entry has a score, from -1 to 1, and the subjects that it is evidence for.
 
-    Every post on its way through a worker pays for this, so it goes by columns.
+    This runs for every post that a worker scores, so it works on whole columns.
     """
     users = [
         entry.user if about and not entry.deleted else None
@@ -134,42 +152,53 @@ def post_events(
         ]
         entries, users, scores = list(compress(entries, kept)), list(compress(users, kept)), scores[kept]
     rows = np.zeros(len(entries), ROW)
-    rows["key"] = post_keys([entry.id for entry in entries])
+    rows["key"] = hashes_of([entry.id for entry in entries]) ^ POST_KEYS
     rows["time"] = array("d", [entry.version for entry in entries])
-    rows["digest"] = bytearray(
-        [len(entry.record.text or "") & 0xFF if entry.record else 0 for entry in entries]
-    )
-    rows["kind"], rows["score"], rows["edition"] = Kind.POST, np.rint(scores * FULL_SCORE), edition
-    events = _named(rows, [user or "" for user in users], subjects, _joined)
-    silent = events.hashes[rows["source"]] == NOBODY
-    rows["kind"][silent] = Kind.PASSING_DELETION
-    rows["score"][silent] = rows["edition"][silent] = rows["digest"][silent] = 0
+    rows["tiebreak"] = array("I", [entry.tiebreak for entry in entries])
+    rows["kind"], rows["score"], rows["model_time"] = EventKind.POST, np.rint(scores * FULL_SCORE), model_time
+    events = _named(rows, [user or "" for user in users], subjects, _target_of)
+    no_evidence = events.hashes[rows["source"]] == NOBODY
+    rows["kind"][no_evidence], rows["score"][no_evidence] = EventKind.EXPIRING_DELETION, 0
     return events
 
 
-def post_keys(ids: Sequence[str]) -> Hashes:
-    return np.asarray(hashes_of(ids) ^ _POST_KEYS)
+def as_deletions(rows: Rows) -> Rows:
+    """Deletions of these rows. They keep the keys and times, so that no earlier version can come back."""
+    deletions, kinds = np.zeros(len(rows), ROW), rows["kind"]
+    deletions["key"], deletions["time"], deletions["tiebreak"] = rows["key"], rows["time"], DELETION
+    lasting = np.where(kinds == EventKind.LABEL, EventKind.LABEL_DELETION, EventKind.LINK_DELETION)
+    deletions["kind"] = np.where(EXPIRES[kinds], EventKind.EXPIRING_DELETION, lasting)
+    return deletions
 
 
-def subjects_in(name: str) -> list[str]:
-    """The subjects that the target of a post or a label stands for."""
-    return msgspec.json.decode(name, type=list[str])
+def subjects_in(target: str) -> dict[str, int | None]:
+    """The subjects in the target of a post or a label. One with no score of its own has the row's.
+
+    >>> subjects_in('["acme",["bolt",-9000]]')
+    {'acme': None, 'bolt': -9000}
+    """
+    return dict((each, None) if isinstance(each, str) else each for each in _decode_subjects(target))
 
 
-def _joined(subjects: Sequence[object]) -> str:
-    """A post has one row however many subjects it has, so that a new version replaces all of it."""
-    return (
-        msgspec.json.encode(sorted(set(map(str, subjects)))[:MAX_SUBJECTS_OF_A_POST]).decode()
-        if subjects
-        else ""
-    )
+def subject_list(subjects: Mapping[str, int | None]) -> str:
+    """The target that `subjects_in` reads. A post has one row, so that a new version replaces all of it."""
+    listed = [name if score is None else (name, score) for name, score in sorted(subjects.items())]
+    return msgspec.json.encode(listed).decode()
+
+
+def _target_of(subjects: Sequence[object]) -> str:
+    """A post counts toward the first subjects that it lists, and toward `overall` in any case."""
+    kept = [*subjects[:MAX_SUBJECTS_OF_A_POST], *[OVERALL] * (OVERALL in subjects)]
+    return subject_list(dict.fromkeys(map(str, kept))) if kept else ""
 
 
 def _events(fields: list[_Fields], keys: np.uint64) -> Events:
     rows = np.zeros(len(fields), ROW)
     if not fields:
         return _named(rows, [], [], str)
-    ids, rows["time"], sources, targets, rows["score"], rows["kind"] = zip(*fields, strict=True)
+    ids, rows["time"], rows["tiebreak"], sources, targets, rows["score"], rows["kind"] = zip(
+        *fields, strict=True
+    )
     rows["key"] = hashes_of(ids) ^ keys
     return _named(rows, sources, targets, str)
 
@@ -179,5 +208,6 @@ def _named(rows: Rows, sources: Sequence[str], targets: Sequence[T], name_of: Ca
     place_of = {target: place for place, target in enumerate(dict.fromkeys(targets), len(sources))}
     rows["source"] = np.arange(len(rows))
     rows["target"] = np.fromiter(map(place_of.__getitem__, targets), np.int32, len(rows))
+    rows["flags"] = FAST_CLOCK * (rows["time"] > time.time() + CLOCK_TOLERANCE)
     names = [*sources, *map(name_of, place_of)]
     return Events(rows, names, hashes_of(names))

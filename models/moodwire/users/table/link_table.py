@@ -4,56 +4,80 @@ Its content depends on which events have come, and not on their order or on how 
 """
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, inline, kernel
-from moodwire.numerics.record_index import Index, grown
-from moodwire.users.table.events import ROW, Events, Kind, Rows
-from moodwire.users.table.names import NOBODY, Names
+from moodwire.ingest.versions import DELETION
+from moodwire.messages.fields import user_name
+from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, Longs
+from moodwire.numerics.record_index import RecordIndex, grown
+from moodwire.users.table.events import EXPIRES, OLD_ERASURE, ROW, EventKind, Events, Rows, as_deletions
+from moodwire.users.table.names import NOBODY, NameIndex, hashes_of, in_chunks
+from moodwire.users.table.rows import count_names, erased_rows, keep_newest, rows_of_users, rows_older_than
+from moodwire.users.table.upgrade import old_spellings, renamed_rows
 
-_KINDS = np.arange(len(Kind))
-_AGES = ((_KINDS > Kind.FOLLOW) & (_KINDS <= Kind.POST)) | (_KINDS == Kind.PASSING_DELETION)
-# These are few and dear: the cap takes them last, and their times do not move the window.
-_LASTS = np.isin(_KINDS, [Kind.LABEL, Kind.LABEL_DELETION, Kind.ERASURE])
+# The peak memory of a row, and of a name without its text. Both include what inference builds on them.
+_BYTES_PER_ROW, _BYTES_PER_NAME = 70, 280
+
+# When the table is full, posts and links go first, then labels, and erasures last.
+_DROP_ORDER = np.zeros(len(EventKind))
+_DROP_ORDER[[EventKind.LABEL, EventKind.LABEL_DELETION, EventKind.ERASURE, EventKind.EMPTY]] = 1, 1, 2, np.inf
 # A row's time plus its kind's entry here says how soon it goes.
-_WINDOW_GRACE = np.where(_AGES, 0, np.inf)
-_CAP_GRACE = np.where(_KINDS == Kind.EMPTY, np.inf, _LASTS * 1e12)
-
-_EMPTY, _MENTION, _POST, _LABEL = int(Kind.EMPTY), int(Kind.MENTION), int(Kind.POST), int(Kind.LABEL)
+_WINDOW_GRACE, _FULL_GRACE = np.where(EXPIRES, 0, np.inf), _DROP_ORDER * 1e12
 
 
 @dataclass(frozen=True)
-class Changes:
-    """What differs since the last look, as the users concerned and all that the table now says of them."""
+class TableChanges:
+    """The users whose rows have changed since the last look, and the places of all their rows."""
 
     relinked: Bools
+    """The users whose links have changed."""
     links: Ints
-    """The places of all links between two relinked users."""
-    speakers: Bools
-    statements: Ints
-    """The places of all posts and labels of the speakers."""
+    """All links between two relinked users."""
+    authors: Bools
+    """The users whose posts or labels have changed."""
+    evidence: Ints
+    """All posts and labels of those users."""
+
+
+@dataclass
+class MemoryBound:
+    """The bytes that a table, and inference on it, may take."""
+
+    limit: float = math.inf
+    subject_bytes: float = 0
+    """What the subjects' models take. Inference keeps this current."""
+    subject_share: float = 0
+    """The same as a share of the table's size, since the models shrink when the table does."""
+    inherited: float = 0
+    """The size of a table from before there was a bound. A table may always be that large."""
+
+    @property
+    def for_table(self) -> float:
+        return max(self.limit - self.subject_bytes, self.limit / (1 + self.subject_share), self.inherited)
 
 
 class LinkTable:
-    """`window` is in seconds and ends at the newest event; `cap` counts rows."""
+    """`window` is in seconds and ends at the newest post or link. `cap` counts rows."""
 
-    def __init__(self, window: float = math.inf, cap: float = math.inf) -> None:
-        self.names = Names()
-        self.window, self.cap = window, cap
+    def __init__(self, window: float = math.inf, cap: float = math.inf, max_bytes: float = math.inf) -> None:
+        self.names = NameIndex()
+        self.window, self.cap, self.memory = window, cap, MemoryBound(max_bytes)
         self.newest = -math.inf
         self.dropped: Counter[str] = Counter()
-        """How many rows have gone because of the `window`, the `cap` or an `erasure`."""
+        """How many rows have gone because of the `window`, the `cap`, `memory` or an `erasure`."""
+        self.needs_rewrite = False
+        """Set when the events that were added may name an erased user. Whoever stores them clears it."""
         # For each name, the rows that have it as a user, as a post's subjects, and as a label's subject.
         self.user_rows, self.post_rows, self.label_rows = np.zeros((3, 1), np.int32)
-        self._relinked, self._speakers = np.zeros((2, 1), np.bool_)
-        self._rows = Index(ROW)
-        self._oldest_ageing = math.inf
-        self._any_erasure = self._new_erasure = False
+        self._relinked, self._authors, self._spelling_unchecked = np.zeros((3, 1), np.bool_)
+        self._rows = RecordIndex(ROW)
+        self._oldest_expiring = math.inf
+        self._has_erasures = self._has_old_erasures = self._erasures_pending = False
 
     def __len__(self) -> int:
         return self._rows.count
@@ -63,186 +87,156 @@ class LinkTable:
         """Among them are empty places, of kind `EMPTY`."""
         return self._rows.records
 
+    @property
+    def size(self) -> int:
+        """An estimate of the bytes that the table takes, with the names that are yet to be released."""
+        return len(self) * _BYTES_PER_ROW + len(self.names) * _BYTES_PER_NAME + self.names.total_size
+
+    def size_in_use(self) -> int:
+        """What `size` will be once the unused names are released."""
+        unused = self.names.sizes[~self._names_in_use() & (self.names.hashes != NOBODY)]
+        return self.size - len(unused) * _BYTES_PER_NAME - int(unused.sum())
+
+    @property
+    def is_overfull(self) -> bool:
+        """Whether the table is so far past a bound that `trim` and `release_names` should not wait."""
+        return len(self) > 1.1 * self.cap or self.size > 1.1 * self.memory.for_table
+
     def add(self, events: Events) -> None:
         numbers = self.intern(events.names, events.hashes)
         rows = events.rows.copy()
         rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
-        if self._any_erasure:
-            erased = _erased(events.rows.copy(), self._erasure_times(events.hashes))
-            rows[erased] = _as_deletions(rows[erased])
+        self.newest = rows["time"].max(initial=self.newest, where=rows["kind"] <= EventKind.POST)
+        if self._has_erasures:
+            erased = erased_rows(events.rows.copy(), self._erasure_times(events.hashes))
+            rows[erased] = as_deletions(rows[erased])
             self.dropped["erasure"] += int(erased.sum())
-        winners = self._merge(rows)
-        if (winners["kind"] == Kind.ERASURE).any():
-            self._any_erasure = self._new_erasure = True
-        self.newest = rows["time"].max(initial=self.newest, where=~_LASTS[rows["kind"]])
-        if len(self) > 1.1 * self.cap:
-            self.trim()
+            self.needs_rewrite |= bool(erased.any())
+        self._merge(rows)
 
     def trim(self) -> None:
-        """Carry out erasures, the window and the cap. Each looks through the table, so `add` leaves them."""
-        if self._new_erasure:
-            erased = _erased(self.rows, self._erasure_times(self.names.hashes))
-            self.dropped["erasure"] += len(self._merge(_as_deletions(self.rows[erased])))
-            self._new_erasure = False
-        if (start := self.newest - self.window) > self._oldest_ageing:
-            self._remove(_older(self.rows, _WINDOW_GRACE, start), "window")
-            self._oldest_ageing = start
+        """Carry out erasures and the bounds. Each looks through the whole table, so `add` leaves them."""
+        for numbers in in_chunks(np.flatnonzero(self._spelling_unchecked)):
+            self._correct_spellings(numbers)
+        if self._erasures_pending:
+            erased = erased_rows(self.rows, self._erasure_times(self.names.hashes))
+            self.dropped["erasure"] += self._merge(as_deletions(self.rows[erased]))
+            self._erasures_pending = False
+        if (start := min(self.newest, time.time()) - self.window) > self._oldest_expiring:
+            self._drop(rows_older_than(self.rows, start, _WINDOW_GRACE), "window")
+            self._oldest_expiring = start
         if len(self) > self.cap:
-            self._remove(self._oldest(len(self) - int(self.cap)), "cap")
+            self._drop(self._oldest(len(self) - int(self.cap)), "cap")
+        allowed = self.memory.for_table
+        while self.size > allowed and (needed := self.size_in_use()) > allowed:
+            # Other rows may use the same names, so a little more goes than the excess alone would ask.
+            self._drop(self._oldest(math.ceil(len(self) * (1 - 0.995 * allowed / needed))), "memory")
 
     def relink_all(self) -> None:
         """Have the next `changes` name every link, for a graph that starts from nothing."""
         self._relinked = self.user_rows > 0
 
-    def changes(self) -> Changes:
-        relinked, speakers = self._relinked, self._speakers
-        self._relinked, self._speakers = np.zeros((2, len(relinked)), np.bool_)
-        rows = self.rows if relinked.any() or speakers.any() else self.rows[:0]
-        links, statements = _concerning(rows, relinked, speakers)
-        return Changes(relinked, links, speakers, statements)
+    def changes(self) -> TableChanges:
+        relinked, authors = self._relinked, self._authors
+        self._relinked, self._authors = np.zeros((2, len(relinked)), np.bool_)
+        rows = self.rows if relinked.any() or authors.any() else self.rows[:0]
+        links, evidence = rows_of_users(rows, relinked, authors)
+        return TableChanges(relinked, links, authors, evidence)
 
-    def statements_of(self, speakers: Bools) -> Ints:
+    def evidence_of(self, users: Bools) -> Ints:
         """The places of these users' posts and labels."""
-        return _concerning(self.rows, np.zeros_like(speakers), speakers)[1]
+        return rows_of_users(self.rows, np.zeros_like(users), users)[1]
 
     def intern(self, names: Sequence[str], hashes: Hashes | None = None) -> Ints:
-        numbers = self.names.intern(names, hashes)
-        for array in ("user_rows", "post_rows", "label_rows", "_relinked", "_speakers"):
+        """The number of each name, new or known."""
+        numbers, new = self.names.intern(names, hashes_of(names) if hashes is None else hashes)
+        for array in ("user_rows", "post_rows", "label_rows", "_relinked", "_authors", "_spelling_unchecked"):
             setattr(self, array, grown(getattr(self, array), self.names.capacity))
+        self._spelling_unchecked[new] = True
         return numbers
 
     def release_names(self) -> None:
         """Forget the names that no row uses. Whoever holds their numbers must be done with them."""
-        used = (self.user_rows | self.post_rows | self.label_rows) > 0
-        self.names.release(np.flatnonzero(~used & (self.names.hashes != NOBODY)).astype(np.int32))
+        unused = ~self._names_in_use() & (self.names.hashes != NOBODY)
+        self.names.release(np.flatnonzero(unused).astype(np.int32))
 
     def content(self, rows_at_a_time: int = 16_384) -> Iterator[Events]:
         """The whole table. Rows that were there when this began stay in their places, so it may be paused."""
         for start in range(0, len(self.rows), rows_at_a_time):
             rows = self.rows[start : start + rows_at_a_time]
-            yield Events(rows, self.names.texts, self.names.hashes).part(rows["kind"] != Kind.EMPTY)
+            yield Events(rows, self.names.texts, self.names.hashes).part(rows["kind"] != EventKind.EMPTY)
 
-    def _merge(self, rows: Rows) -> Rows:
-        """Take in the rows that are new or win, and return those."""
+    def _merge(self, rows: Rows) -> int:
+        """Take in the rows that are new or newer, and say how many there were."""
         places, _ = self._rows.place(rows["key"].copy())
-        winners, losers = _replace(self.rows, places, rows, self.names.hashes)
+        winners, losers = keep_newest(self.rows, places, rows, self.names.hashes)
         self._count(winners, +1)
         self._count(losers, -1)
-        self._oldest_ageing = winners["time"].min(initial=self._oldest_ageing, where=_AGES[winners["kind"]])
-        return winners
+        kinds = winners["kind"]
+        self._oldest_expiring = winners["time"].min(initial=self._oldest_expiring, where=EXPIRES[kinds])
+        if (kinds == EventKind.ERASURE).any():
+            self._has_erasures = self._erasures_pending = self.needs_rewrite = True
+            if (winners["flags"] & OLD_ERASURE).any():
+                self._has_old_erasures, self._spelling_unchecked = True, self.names.hashes != NOBODY
+        return len(winners)
 
-    def _remove(self, places: Ints, cause: str) -> None:
-        self._count(self.rows[places], -1)
-        self._rows.remove(places)
+    def _drop(self, places: Ints, cause: str) -> None:
+        self._remove(places)
         self.dropped[cause] += len(places)
 
+    def _remove(self, places: Ints) -> None:
+        self._count(self.rows[places], -1)
+        self._rows.remove(places)
+
     def _count(self, rows: Rows, step: int) -> None:
-        _count(rows, step, self.user_rows, self.post_rows, self.label_rows, self._relinked, self._speakers)
+        count_names(
+            rows, step, self.user_rows, self.post_rows, self.label_rows, self._relinked, self._authors
+        )
+
+    def _names_in_use(self) -> Bools:
+        return (self.user_rows | self.post_rows | self.label_rows) > 0
 
     def _oldest(self, count: int) -> Ints:
-        """The places of the `count` rows that the cap takes first. A sample tells how far back to look."""
+        """The places of the `count` rows that go first from a full table. A sample tells how far to look."""
         sample = self.rows[:: 1 + len(self.rows) // 10_000]
-        ranks = np.sort(sample["time"] + _CAP_GRACE[sample["kind"]])
-        reach = 2 + count * len(sample) // len(self.rows)
+        ranks = np.sort(sample["time"] + _FULL_GRACE[sample["kind"]])
+        depth = 2 + count * len(sample) // len(self.rows)
         places = np.zeros(0, np.int32)
         while len(places) < count:
-            places = _older(self.rows, _CAP_GRACE, ranks[reach] if reach < len(ranks) else math.inf)
-            reach *= 2
+            places = rows_older_than(self.rows, ranks[depth] if depth < len(ranks) else math.inf, _FULL_GRACE)
+            depth *= 2
         rows = self.rows[places]
-        return places[np.lexsort((rows["key"], rows["time"], _LASTS[rows["kind"]]))[:count]]
+        return places[np.lexsort((rows["key"], rows["time"], _DROP_ORDER[rows["kind"]]))[:count]]
 
     def _erasure_times(self, name_hashes: Hashes) -> Doubles:
         places = self._rows.find(name_hashes)
         return np.where(places > 0, self.rows["time"][places], -np.inf)
 
-
-def _as_deletions(rows: Rows) -> Rows:
-    """What an erasure leaves: the keys, so that no earlier version can come back."""
-    kinds = rows["kind"]
-    lasting = np.where(kinds == Kind.LABEL, Kind.LABEL_DELETION, Kind.LINK_DELETION)
-    rows["kind"] = np.where(_AGES[kinds], Kind.PASSING_DELETION, lasting)
-    rows["source"] = rows["target"] = NOBODY
-    rows["score"] = rows["edition"] = rows["digest"] = 0
-    return rows
-
-
-@inline
-def _precedence(row: Any, name_hashes: Hashes) -> tuple[Any, ...]:
-    """The later version wins; on a tie a deletion, then the content, and last the newer model's score."""
-    source, target = name_hashes[row.source], name_hashes[row.target]
-    return row.time, row.kind, source, target, row.digest, row.edition, row.score
-
-
-@kernel
-def _replace(rows: Rows, places: Ints, arrivals: Rows, name_hashes: Hashes) -> tuple[Rows, Rows]:
-    """The arrivals that took their places, and the rows that they replaced."""
-    winners, losers, won, lost = np.empty_like(arrivals), np.empty_like(arrivals), 0, 0
-    for index, place in enumerate(places):
-        if rows[place].kind != _EMPTY:
-            if _precedence(arrivals[index], name_hashes) <= _precedence(rows[place], name_hashes):
-                continue
-            losers[lost] = rows[place]
-            lost += 1
-        rows[place] = winners[won] = arrivals[index]
-        won += 1
-    return winners[:won], losers[:lost]
-
-
-@kernel
-def _count(
-    rows: Rows,
-    step: int,
-    user_rows: Ints,
-    post_rows: Ints,
-    label_rows: Ints,
-    relinked: Bools,
-    speakers: Bools,
-) -> None:
-    for row in rows:
-        if row.kind <= _MENTION:
-            user_rows[row.source] += step
-            user_rows[row.target] += step
-            relinked[row.source] = relinked[row.target] = True
-        elif row.kind <= _LABEL:
-            user_rows[row.source] += step
-            (post_rows if row.kind == _POST else label_rows)[row.target] += step
-            speakers[row.source] = True
-
-
-@kernel
-def _concerning(rows: Rows, relinked: Bools, speakers: Bools) -> tuple[Ints, Ints]:
-    """The links between relinked users and the statements of speakers, filled in from the two ends."""
-    places = np.empty(len(rows), np.int32)
-    first, last = 0, len(rows)
-    for place in range(len(rows)):
-        row = rows[place]
-        if row.kind <= _MENTION:
-            if relinked[row.source] and relinked[row.target]:
-                places[first] = place
-                first += 1
-        elif row.kind <= _LABEL and speakers[row.source]:
-            last -= 1
-            places[last] = place
-    return places[:first], places[last:]
-
-
-@kernel
-def _older(rows: Rows, grace: Doubles, limit: float) -> Ints:
-    places = np.empty(len(rows), np.int32)
-    count = 0
-    for place in range(len(rows)):
-        if rows[place].time + grace[rows[place].kind] < limit:
-            places[count] = place
-            count += 1
-    return places[:count]
-
-
-@kernel
-def _erased(rows: Rows, erasure_times: Doubles) -> Bools:
-    """Which rows name a user who was erased at their time or later."""
-    erased = np.zeros(len(rows), np.bool_)
-    for place in range(len(rows)):
-        row = rows[place]
-        by_target = row.kind <= _MENTION and row.time <= erasure_times[row.target]
-        erased[place] = by_target or row.time <= erasure_times[row.source]
-    return erased
+    def _correct_spellings(self, numbers: Longs) -> None:
+        """Move the rows and erasures that format 1 stored under a name such as "@ada" to the name "ada"."""
+        self._spelling_unchecked[numbers] = False
+        numbers = numbers[(self.post_rows[numbers] | self.label_rows[numbers]) == 0]
+        stored = self.names.texts_of(numbers)
+        names = list(map(user_name, stored))
+        if self._has_old_erasures:
+            spellings = [self.names.hashes[numbers], *old_spellings(names)]
+            erasures = np.zeros(len(names), ROW)
+            erasures["key"], erasures["kind"] = hashes_of(names), EventKind.ERASURE
+            erasures["time"] = np.max([self._erasure_times(hashes) for hashes in spellings], axis=0)
+            erasures["tiebreak"] = DELETION
+            self._merge(erasures[erasures["time"] > -np.inf])
+        if names == stored:
+            return
+        corrected = self.intern(names)
+        new_numbers = np.arange(self.names.capacity, dtype=np.int32)
+        new_numbers[numbers] = corrected
+        renamed = new_numbers != np.arange(len(new_numbers))
+        is_link = self.rows["kind"] <= EventKind.MENTION
+        affected = renamed[self.rows["source"]] | (is_link & renamed[self.rows["target"]])
+        for places in in_chunks(np.flatnonzero(affected)):
+            rows = renamed_rows(self.rows[places], new_numbers, self.names.texts)
+            self._remove(places.astype(np.int32))
+            self._merge(rows)
+        # More rows may come under an old spelling before it is released.
+        self._spelling_unchecked |= renamed
+        self._erasures_pending, self.needs_rewrite = self._has_erasures, True

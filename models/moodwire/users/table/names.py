@@ -1,17 +1,20 @@
 """Numbers for names, so that everything else can be an array indexed by user."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from moodwire.numerics.kernels import Hashes, Ints
-from moodwire.numerics.record_index import Index, grown
+from moodwire.numerics.kernels import Hashes, Ints, Longs
+from moodwire.numerics.record_index import RecordIndex, grown
 
 NOBODY = 0
 """The number and the hash of the empty name, which stands where a row names no one."""
 
 _HASH_OF_NOTHING = np.uint64(xxh3_64_intdigest(b""))
+_NAMES_AT_A_TIME = 100_000
 
 
 def hashes_of(texts: Sequence[str]) -> Hashes:
@@ -20,38 +23,64 @@ def hashes_of(texts: Sequence[str]) -> Hashes:
     return hashes ^ _HASH_OF_NOTHING
 
 
-class Names:
+def in_chunks(numbers: NDArray[Any], size: int = _NAMES_AT_A_TIME) -> list[NDArray[Any]]:
+    """Slices of an array, for work that makes a Python object of each item."""
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+class NameIndex:
     """Numbers follow arrival, so no result may depend on them; `hashes` gives an order that does not."""
 
     def __init__(self) -> None:
         self.texts = [""]
         self.hashes: Hashes = np.zeros(1, np.uint64)
-        self._index = Index(np.dtype([("key", np.uint64)]))
+        self.sizes: Ints = np.zeros(1, np.int32)
+        """The bytes of memory that each text takes."""
+        self.total_size = 0
+        self._index = RecordIndex(np.dtype([("key", np.uint64)]))
+
+    def __len__(self) -> int:
+        return self._index.count
 
     @property
     def capacity(self) -> int:
         """The length of an array that is indexed by these numbers. It grows in steps."""
         return len(self.hashes)
 
+    def texts_of(self, numbers: Ints | Longs) -> list[str]:
+        return list(map(self.texts.__getitem__, numbers.tolist()))
+
     def find(self, texts: Sequence[str]) -> Ints:
         """The number of each name, or `NOBODY`."""
         return self._index.find(hashes_of(texts))
 
-    def intern(self, texts: Sequence[str], hashes: Hashes | None = None) -> Ints:
-        """The number of each name, new or known. Given their hashes, it looks only at the new ones."""
-        hashes = hashes_of(texts) if hashes is None else hashes
-        numbers, new = self._index.place(hashes)
+    def intern(self, texts: Sequence[str], hashes: Hashes) -> tuple[Ints, Ints]:
+        """The number of each name, and the numbers that are new. Only the new names' texts are read."""
+        numbers, places = self._index.place(hashes)
         self.texts += [""] * (len(self._index.records) - len(self.texts))
         if len(self.texts) > self.capacity:
             self.hashes = grown(self.hashes, len(self.texts) * 9 // 8)
-        self.hashes[numbers[new]] = hashes[new]
-        for number, place in zip(numbers[new].tolist(), new.tolist(), strict=True):
-            self.texts[number] = texts[place]
-        return numbers
+            self.sizes = grown(self.sizes, self.capacity)
+        new, new_texts = numbers[places], list(map(texts.__getitem__, places.tolist()))
+        for number, text in zip(new.tolist(), new_texts, strict=True):
+            self.texts[number] = text
+        self.hashes[new], self.sizes[new] = hashes[places], list(map(str.__sizeof__, new_texts))
+        self.total_size += int(self.sizes[new].sum())
+        return numbers, new
 
     def release(self, numbers: Ints) -> None:
         """Forget these names, and let later ones have their numbers."""
         self._index.remove(numbers)
-        self.hashes[numbers] = NOBODY
+        self.total_size -= int(self.sizes[numbers].sum())
+        self.hashes[numbers], self.sizes[numbers] = NOBODY, 0
         for number in numbers.tolist():
             self.texts[number] = ""
+
+    def differing_in_case(self, numbers: Longs) -> list[tuple[str, str]]:
+        """The pairs among these names that differ only in letter case."""
+        folded = [hashes_of(list(map(str.casefold, self.texts_of(chunk)))) for chunk in in_chunks(numbers)]
+        hashes = np.concatenate([self.hashes[:0], *folded])
+        order = np.argsort(hashes)
+        repeats = np.flatnonzero(np.diff(hashes[order]) == 0)
+        firsts, seconds = (self.texts_of(numbers[order[repeats + step]]) for step in (0, 1))
+        return sorted((min(pair), max(pair)) for pair in zip(firsts, seconds, strict=True))
