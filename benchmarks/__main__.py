@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.figures import require_data
 
-SUITES = ("posts", "worker", "users", "qa", "training", "formats")
+SUITES = ("posts", "worker", "slow_model", "users", "qa", "training", "formats")
 
 
 def main() -> None:

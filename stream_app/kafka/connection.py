@@ -23,7 +23,12 @@ from stream_app.kafka.private.clients import Admin
 from stream_app.kafka.private.records import InPieces
 from stream_app.kafka.security import security_arguments
 from stream_app.settings import Settings
-from stream_app.settings.kafka import BOOTSTRAP_SERVERS, COMPRESSION_TYPE, REQUEST_TIMEOUT_MS
+from stream_app.settings.kafka import (
+    BOOTSTRAP_SERVERS,
+    COMPRESSION_TYPE,
+    CONNECTIONS_MAX_IDLE_MS,
+    REQUEST_TIMEOUT_MS,
+)
 
 BATCH_BYTES = 1_000_000
 """The most that a request of several messages holds. It is under Kafka's and Event Hubs' limits."""
@@ -44,6 +49,7 @@ def connection_arguments(settings: Settings) -> dict[str, Any]:
         "bootstrap_servers": list(settings[BOOTSTRAP_SERVERS]),
         "client_id": "moodwire",
         "request_timeout_ms": settings[REQUEST_TIMEOUT_MS],
+        "connections_max_idle_ms": settings[CONNECTIONS_MAX_IDLE_MS],
         **security_arguments(settings),
     }
 

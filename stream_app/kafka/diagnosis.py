@@ -19,6 +19,7 @@ from stream_app.kafka.tokens import NoTokenError
 from stream_app.settings import security
 
 _ANSWER_SECONDS = 5
+_ONLY_FOR_CLIENTS = ("bootstrap_servers", "connections_max_idle_ms")
 
 
 async def why_unusable(arguments: Mapping[str, Any]) -> str | None:
@@ -32,7 +33,7 @@ async def any_broker_answers(arguments: Mapping[str, Any]) -> bool:
 
 
 async def _ask_all(arguments: Mapping[str, Any]) -> list[str | bool]:
-    options = {name: value for name, value in arguments.items() if name != "bootstrap_servers"}
+    options = {name: value for name, value in arguments.items() if name not in _ONLY_FOR_CLIENTS}
     hosts = collect_hosts(arguments["bootstrap_servers"], randomize=False)
     return await asyncio.gather(*(_ask(host, port, options) for host, port, _ in hosts))
 

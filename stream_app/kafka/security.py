@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from moodwire.errors import UsageError
-from stream_app.kafka.tokens import FetchedTokens, GivenTokens
+from stream_app.kafka.tokens import FetchedTokens, GivenTokens, MskTokens
 from stream_app.settings import Setting, Settings, security
 from stream_app.settings.security import SASL_MECHANISM, SECURITY_PROTOCOL
 
@@ -47,9 +47,11 @@ def _tls(settings: Settings) -> ssl.SSLContext:
 def _trusting(authorities: Setting[Path | None], settings: Settings) -> ssl.SSLContext:
     path = settings[authorities]
     with _loading(f"{authorities.name} {path}"):
-        if path and path.is_dir():
-            return ssl.create_default_context(capath=path)
-        return ssl.create_default_context(cafile=path)
+        folder = path if path and path.is_dir() else None
+        context = ssl.create_default_context(cafile=None if folder else path, capath=folder)
+    # From 3.13, Python also refuses a certificate that lacks an Authority Key Identifier, as Strimzi's do.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 @contextmanager
@@ -65,6 +67,8 @@ def _loading(what: str) -> Iterator[None]:
 
 def _sasl(settings: Settings) -> dict[str, Any]:
     mechanism = _needed(SASL_MECHANISM, settings, settings[SECURITY_PROTOCOL])
+    if mechanism == "AWS_MSK_IAM":
+        return {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": MskTokens(settings)}
     if mechanism == "OAUTHBEARER":
         return {"sasl_mechanism": mechanism, "sasl_oauth_token_provider": _tokens(settings)}
     return {

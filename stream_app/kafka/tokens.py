@@ -1,6 +1,8 @@
 """Bearer tokens for SASL OAUTHBEARER. aiokafka asks for one at each new connection."""
 
+import asyncio
 import base64
+import re
 import ssl
 import time
 from typing import Any
@@ -12,9 +14,11 @@ from aiokafka.errors import KafkaConnectionError
 
 from moodwire.errors import UsageError
 from stream_app.settings import Settings, security
+from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 
 _FETCH_SECONDS = 10
 _SHARE_OF_LIFETIME = 0.75
+_MSK_REGION = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
 
 
 class NoTokenError(KafkaConnectionError):  # type: ignore[misc]
@@ -39,6 +43,32 @@ class GivenTokens(AbstractTokenProvider):  # type: ignore[misc]
 
     async def _token(self) -> str:
         return security.SASL_OAUTHBEARER_TOKEN.required(self._settings, "OAUTHBEARER")
+
+
+class MskTokens(GivenTokens):
+    """Tokens for Amazon MSK's IAM login. AWS's own library finds the credentials and signs with them."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        try:
+            from aws_msk_iam_sasl_signer.MSKAuthTokenProvider import generate_auth_token
+        except ImportError:
+            raise UsageError("AWS_MSK_IAM needs the aws extra: pip install '.[aws]' in a checkout") from None
+        found = _MSK_REGION.search(settings[BOOTSTRAP_SERVERS][0])
+        self._sign, self._region = (
+            generate_auth_token,
+            settings[security.SASL_AWS_REGION] or (found and found[1]),
+        )
+        if not self._region:
+            raise UsageError(f"AWS_MSK_IAM needs the setting {security.SASL_AWS_REGION.name}")
+
+    async def _token(self) -> str:
+        try:
+            return str((await asyncio.to_thread(self._sign, self._region))[0])
+        except AttributeError:  # This is how the signer fails when there are none.
+            raise NoTokenError("no AWS credentials were found") from None
+        except Exception as error:  # Each source of credentials has errors of its own.
+            raise NoTokenError(f"cannot sign the AWS login: {error}") from None
 
 
 class _Grant(msgspec.Struct):

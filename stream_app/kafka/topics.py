@@ -14,7 +14,7 @@ from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from stream_app.kafka.connection import connected, new_admin
 from stream_app.kafka.private.clients import Admin
 from stream_app.settings import Settings
-from stream_app.settings.kafka import CREATE_TOPICS, PARTITIONS
+from stream_app.settings.kafka import CREATE_TOPICS, PARTITIONS, TOPIC_CONFIG
 
 _LIMIT = "max.message.bytes"
 _POLICY = "cleanup.policy"
@@ -100,7 +100,7 @@ async def prepare_topics(settings: Settings, topics: Collection[KafkaTopic]) -> 
         if missing and not settings[CREATE_TOPICS]:
             raise _missing(missing.values(), f"{CREATE_TOPICS.name} is off")
         if missing:
-            await _create(admin, missing.values(), settings[PARTITIONS])
+            await _create(admin, missing.values(), settings)
         # A broker hears of a new Kafka topic a moment after the controller has answered.
         async with asyncio.timeout(30):
             while not names <= set(await admin.list_topics()):
@@ -124,10 +124,11 @@ async def partitions_of(settings: Settings, name: str) -> range:
     raise MoodwireError(f"the Kafka topic {name} does not exist, or is hidden by ACLs")
 
 
-async def _create(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic], partitions: int) -> None:
+async def _create(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic], settings: Settings) -> None:
     requests = []
     for topic in topics:
-        request = NewTopic(topic.name, topic.partitions or partitions, 1, topic_configs=topic.config)
+        config = _overridden(topic, settings[TOPIC_CONFIG])
+        request = NewTopic(topic.name, topic.partitions or settings[PARTITIONS], 1, topic_configs=config)
         request.replication_factor = -1  # The cluster's default, which the constructor refuses.
         requests.append(request)
     refused = {
@@ -138,6 +139,14 @@ async def _create(admin: AIOKafkaAdminClient, topics: Collection[KafkaTopic], pa
     if refused:
         why = f"Kafka would not create them: {next(iter(refused.values()))}"
         raise _missing([topic for topic in topics if topic.name in refused], why)
+
+
+def _overridden(topic: KafkaTopic, changes: Mapping[str, str | int]) -> dict[str, str]:
+    """A Kafka topic keeps its cleanup policy, and its own `options` can only be left out."""
+    config = topic.config | {key: str(value) for key, value in changes.items()} | dict(topic.options)
+    return {key: value for key, value in config.items() if changes.get(key) != ""} | {
+        _POLICY: topic.config[_POLICY]
+    }
 
 
 def _missing(topics: Collection[KafkaTopic], why: str) -> MoodwireError:

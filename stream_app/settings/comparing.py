@@ -7,6 +7,7 @@ import msgspec
 
 from stream_app.settings import cores, kafka, security, worker
 from stream_app.settings.definition import Secret, Setting, Settings
+from stream_app.settings.sources import all_settings
 
 # Workers may differ in how they connect and run. Any other setting, also a new one, counts.
 _MAY_DIFFER = {
@@ -25,7 +26,8 @@ def setting_hashes(settings: Settings) -> dict[str, str]:
     defaults = Settings({each: value for each, value in settings.given.items() if each in _MAY_DIFFER})
     return {
         setting.name: hashlib.sha256(msgspec.json.encode(value, enc_hook=str, order="sorted")).hexdigest()[:8]
-        for setting, value in settings.given.items()
-        if not (setting in _MAY_DIFFER or isinstance(setting, Secret) or isinstance(value, Path))
+        for setting in all_settings().values()
+        if (value := settings.given.get(setting)) is not None
+        and not (setting in _MAY_DIFFER or isinstance(setting, Secret) or isinstance(value, Path))
         and value != defaults[setting]
     }

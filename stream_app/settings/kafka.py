@@ -33,6 +33,13 @@ PARTITIONS: Setting[int] = Setting(
 CREATE_TOPICS: Setting[bool] = Setting(
     "create_topics", bool, True, "Create missing Kafka topics. When it is off, a missing one is an error."
 )
+TOPIC_CONFIG: Setting[dict[str, str | int]] = Setting(
+    "topic_config",
+    dict[str, str | int],
+    {},
+    "Kafka's settings for the Kafka topics that are created. An empty value leaves one to the cluster.",
+    "JSON",
+)
 COMPRESSION_TYPE: Setting[str] = Setting(
     "compression_type",
     Literal["none", "gzip", "snappy", "lz4", "zstd"],
@@ -52,6 +59,13 @@ REQUEST_TIMEOUT_MS: Setting[int] = Setting(
     Annotated[int, Meta(ge=2000)],
     40_000,
     "How long a broker may take to answer. After that, the request is sent again on a new connection.",
+    "MS",
+)
+CONNECTIONS_MAX_IDLE_MS: Setting[int] = Setting(
+    "connections_max_idle_ms",
+    Annotated[int, Meta(ge=1000)],
+    180_000,
+    "How long an unused connection stays open. Keep it below the idle limit of any load balancer.",
     "MS",
 )
 LINGER_MS: Setting[int] = Setting(

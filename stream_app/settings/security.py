@@ -48,14 +48,23 @@ ENABLE_SSL_CERTIFICATE_VERIFICATION: Setting[bool] = Setting(
 
 SASL_MECHANISM: Setting[str | None] = Setting(
     "sasl_mechanism",
-    Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"],
+    Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"],
     None,
-    "How to log in: PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.",
+    "How to log in: PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.",
     "NAME",
 )
 SASL_USERNAME: Setting[str | None] = Setting("sasl_username", str, None, "The user, for PLAIN and SCRAM.")
 SASL_PASSWORD = Secret("sasl_password", "The password, for PLAIN and SCRAM.")
 SASL_PASSWORD_FILE = SASL_PASSWORD.file
+
+SASL_AWS_REGION: Setting[str | None] = Setting(
+    "sasl_aws_region",
+    Annotated[str, Meta(pattern=r"^[a-z0-9-]+\Z")],
+    None,
+    "The region of the cluster, for AWS_MSK_IAM.",
+    "NAME",
+    default_in_words="that in the first broker's name",
+)
 
 SASL_OAUTHBEARER_TOKEN = Secret("sasl_oauthbearer_token", "A bearer token that something else has fetched.")
 SASL_OAUTHBEARER_TOKEN_FILE = SASL_OAUTHBEARER_TOKEN.file

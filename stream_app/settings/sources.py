@@ -22,7 +22,20 @@ CONFIG_VARIABLE = "MOODWIRE_CONFIG"
 # Kubernetes gives every pod such variables for a Service whose name starts with "moodwire".
 _SERVICE_LINK = re.compile(r"_SERVICE_(HOST|PORT\w*)=|_PORT_\d+_(TCP|UDP)\w*=|_PORT=(tcp|udp)://")
 
-_DOTTED = ("bootstrap", "compression", "enable", "https", "request", "sasl", "security", "session", "ssl")
+# librdkafka has two names for this one.
+_OTHER_NAMES = {"sasl_mechanisms": "sasl_mechanism"}
+_DOTTED = (
+    "bootstrap",
+    "compression",
+    "connections",
+    "enable",
+    "https",
+    "request",
+    "sasl",
+    "security",
+    "session",
+    "ssl",
+)
 
 Command = Callable[..., Any]
 
@@ -85,8 +98,12 @@ def _option(setting: Setting[Any]) -> Callable[[Command], Command]:
     return click.option(setting.flag, metavar=setting.metavar, multiple=setting.is_list, help=words)
 
 
+def _by_any_name() -> dict[str, Setting[Any]]:
+    return all_settings() | {other: all_settings()[name] for other, name in _OTHER_NAMES.items()}
+
+
 def _from_environment(environment: Mapping[str, str]) -> dict[Setting[Any], object]:
-    known = {setting.variable: setting for setting in all_settings().values()}
+    known = {f"MOODWIRE_{name.upper()}": setting for name, setting in _by_any_name().items()}
     values = {}
     for variable, text in environment.items():
         # An empty variable counts as unset, since that is what Compose and Helm pass for one.
@@ -108,7 +125,7 @@ def _from_file(path: Path) -> dict[Setting[Any], object]:
         raise UsageError(f"cannot read the settings in {path}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(f"{path} is not TOML: {error}") from None
-    known = all_settings()
+    known = _by_any_name()
     table = dict(_flattened(table))
     for name in table.keys() - known:
         raise UsageError(f"{path}: {name!r} is not a setting. {nearest(name.lower(), known)}")

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from aiokafka.errors import KafkaError
 
-from stream_app.kafka.connection import connection_arguments, explain
+from stream_app.kafka.connection import connected, connection_arguments, explain, new_admin
 from stream_app.kafka.diagnosis import any_broker_answers, why_unusable
 from stream_app.kafka.topics import prepare_topics
 from stream_app.settings import Settings
@@ -29,7 +29,9 @@ log = logging.getLogger("moodwire")
 
 async def run_roles(builders: Sequence[Callable[[Settings], Role]], settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Whatever else stops a role is raised, after the others have drained."""
-    connection_arguments(settings)  # A fault in these settings need not wait for the models.
+    # A wrong address or login need not wait for the models, which may have to compile.
+    async with connected(new_admin(settings), settings) as admin:
+        await admin.describe_cluster()
     roles = [build(settings) for build in builders]
     for role in roles:
         for name, digest in setting_hashes(settings).items():

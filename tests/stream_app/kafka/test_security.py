@@ -2,19 +2,26 @@
 
 import asyncio
 import base64
+import hmac
 import json
+import os
+import socket
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 import trustme
 from aiokafka.protocol.admin import CreateAclsRequest
-from cryptography.hazmat.primitives import serialization
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from moodwire.errors import MoodwireError, UsageError
 from stream_app.kafka.connection import connected, connection_arguments, new_admin
@@ -23,6 +30,7 @@ from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.local.broker import HOST, free_ports, local_broker
 from stream_app.roles import ROLES
 from stream_app.settings import Settings, load_settings
+from stream_app.settings.security import SASL_MECHANISM
 from stream_app.settings.worker import DATA_DIR
 
 PASSWORD = "s3cret pässword"
@@ -41,6 +49,16 @@ def pkcs8(certificate, password=None):
     return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock)
 
 
+def without_key_identifier(issued, authority):
+    """The certificate as Strimzi would issue it, with no Authority Key Identifier."""
+    old = x509.load_pem_x509_certificate(issued.cert_chain_pems[0].bytes())
+    extensions = [each for each in old.extensions if each.oid != x509.OID_AUTHORITY_KEY_IDENTIFIER]
+    times = (each.replace(tzinfo=None) for each in (old.not_valid_before_utc, old.not_valid_after_utc))
+    builder = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), 1, *times, extensions)
+    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
+    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
 def token(seconds=600):
     """An unsigned JWT, which is what Kafka's own validator for tests takes."""
     parts = {"alg": "none"}, {"sub": "ada", "iat": int(time.time()) - 900, "exp": int(time.time()) + seconds}
@@ -53,7 +71,7 @@ def secured(tmp_path_factory):
     files, authority = tmp_path_factory.mktemp("tls"), trustme.CA()
     server, client = authority.issue_cert(HOST), authority.issue_cert("ada.test", common_name="ada")
     authority.cert_pem.write_to_path(files / "ca")
-    (files / "server").write_bytes(pkcs8(server) + server.cert_chain_pems[0].bytes())
+    (files / "server").write_bytes(pkcs8(server) + without_key_identifier(server, authority))
     (files / "key").write_bytes(pkcs8(client, PASSWORD))
     client.cert_chain_pems[0].write_to_path(files / "certificate")
     ports = dict(zip(("TLS", "MUTUAL", "LOGIN", "CLEAR"), free_ports(0, 0, 0, 0), strict=True))
@@ -76,6 +94,7 @@ def secured(tmp_path_factory):
             f"listener.name.{name}.sasl.jaas.config": f"{LOGIN}.scram.ScramLoginModule required;"
             for name in ("login.scram-sha-256", "login.scram-sha-512", "clear.scram-sha-256")
         },
+        "listener.name.login.plain.connections.max.reauth.ms": 2000,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",
         "auto.create.topics.enable": "false",
@@ -220,7 +239,7 @@ def test_the_wrong_protocol_or_mechanism_is_named(secured):
         ({"security_protocol": "SASL_SSL"}, "needs the setting sasl_mechanism"),
         ({"security_protocol": "SASL_SSL", **PLAIN, "sasl_password": ""}, "needs the setting sasl_password"),
         ({"security_protocol": "SASL_SSL", **PLAIN, "sasl_password_file": "/missing"}, "both set"),
-        ({"sasl_mechanisms": "PLAIN"}, "Did you mean MOODWIRE_SASL_MECHANISM"),
+        ({"sasl_user": "ada"}, "Did you mean MOODWIRE_SASL_USERNAME"),
         (
             {"security_protocol": "SASL_SSL", "sasl_mechanism": "OAUTHBEARER"}
             | {"sasl_oauthbearer_client_id": "ada", "sasl_oauthbearer_client_secret": PASSWORD}
@@ -252,7 +271,7 @@ def test_a_worker_needs_only_the_documented_acls_and_logs_no_secret_or_text(secu
         kafka.create(ending, partitions=1, compacted=True)
 
     worker = kafka.worker(",".join(ROLES), **login, create_topics=False, log_format="json")
-    private = "marigold"
+    private, ready_at = "marigold", time.monotonic()
     good = {"id": "p1", "user": private, "text": f"I love {private}, it is wonderful"}
     kafka.produce("posts", [{"text": private, "time": private}, good])
     kafka.produce("links", [{"source": private, "target": "bob", "type": private}])
@@ -261,12 +280,87 @@ def test_a_worker_needs_only_the_documented_acls_and_logs_no_secret_or_text(secu
     assert kafka.latest("post-sentiment", 1)["p1"]["sentiment"] == "positive"
     kafka.read("user-sentiment", 1)
     kafka.wait(lambda: worker.log.count("went to") >= 2)
+    time.sleep(max(0, ready_at + 7 - time.monotonic()))  # A check of the brokers finds its session expired.
     worker.process.terminate()
     assert worker.process.wait(30) == 0
     assert {json.loads(line)["level"] for line in worker.log.splitlines()} == {"info", "warning"}
     assert private not in worker.log
+    assert "Cannot reach" not in worker.log
 
     refused = kafka.worker(**login | {"sasl_password": private}, log_level="debug", ready=False)
     assert refused.process.wait(60) == 1
     assert "it refused the PLAIN login" in refused.log
     assert private not in refused.log
+
+
+def test_the_login_is_checked_before_any_role_is_built(secured, kafka):
+    script = (
+        "import os; from stream_app.cli.worker import serve; from stream_app.settings import load_settings; "
+        "serve([lambda settings: 1 / 0], load_settings({}, os.environ))"
+    )
+    login = secured.at("LOGIN", **PLAIN | {"sasl_password": "wrong"})
+    worker = kafka.worker(command=(sys.executable, "-c", script), ready=False, **login)
+    assert worker.process.wait(60) == 1
+    assert worker.log.endswith("it refused the PLAIN login\n")
+
+
+def test_librdkafkas_other_name_for_the_mechanism_is_accepted(secured, tmp_path):
+    login = {"sasl_mechanisms": "PLAIN", "sasl_username": "ada", "sasl_password": PASSWORD}
+    assert brokers_seen(secured.at("LOGIN", **login)) == 1
+    (tmp_path / "config").write_text('sasl.mechanisms = "PLAIN"')
+    assert load_settings({}, {}, tmp_path / "config")[SASL_MECHANISM] == "PLAIN"
+
+
+def test_a_certificate_with_no_authority_key_identifier_is_accepted_and_still_verified(secured, monkeypatch):
+    """The broker's certificate has none. Python 3.13's strict default is put in place on any version."""
+    usual = ssl.create_default_context
+
+    def strict(*arguments, **options):
+        context = usual(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    login = secured.at("TLS")
+    with socket.create_connection((HOST, int(login["bootstrap_servers"].split(":")[1]))) as plain:
+        wrap = strict(cafile=login["ssl_ca_location"]).wrap_socket
+        with pytest.raises(ssl.SSLCertVerificationError, match="Authority Key Identifier"):
+            wrap(plain, server_hostname=HOST)
+    assert brokers_seen(login) == 1
+    assert "certificate is not accepted" in refusal(login | {"ssl_ca_location": ""})
+
+
+@pytest.fixture
+def no_aws(monkeypatch):
+    """AWS's library finds no credentials, and looks for none on the network or in this machine's files."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, os.devnull)
+
+
+def test_the_msk_login_sends_a_token_signed_for_the_clusters_region(secured, no_aws, monkeypatch):
+    """The local broker knows nothing of IAM, so it refuses the token, and the signature is checked here."""
+    login = secured.at("LOGIN", sasl_mechanism="AWS_MSK_IAM")
+    assert "needs the setting sasl_aws_region" in refusal(login)
+    assert "no AWS credentials were found" in refusal(login | {"sasl_aws_region": "eu-west-1"})
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "MADEUP")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up-secret")
+    assert "it refused the OAUTHBEARER login" in refusal(login | {"sasl_aws_region": "eu-west-1"})
+
+    # Only the region is taken from this name. Nothing connects to it.
+    named = settings_of(
+        login | {"bootstrap_servers": "b-1.made.up.kafka.eu-west-1.amazonaws.com.invalid:9098"}
+    )
+    encoded = asyncio.run(connection_arguments(named)["sasl_oauth_token_provider"].token())
+    url = urlsplit(base64.urlsafe_b64decode(encoded + "==").decode())
+    query = {name: value for name, value in parse_qsl(url.query) if name != "User-Agent"}
+    signature, (key_id, scope) = query.pop("X-Amz-Signature"), query["X-Amz-Credential"].split("/", 1)
+    assert (key_id, *scope.split("/")[1:3]) == ("MADEUP", "eu-west-1", "kafka-cluster")
+    request = f"GET\n/\n{urlencode(sorted(query.items()))}\nhost:{url.netloc}\n\nhost\n{sha256().hexdigest()}"
+    text = f"AWS4-HMAC-SHA256\n{query['X-Amz-Date']}\n{scope}\n{sha256(request.encode()).hexdigest()}"
+    key = b"AWS4made-up-secret"
+    for part in (*scope.split("/"), text):
+        key = hmac.digest(key, part.encode(), "sha256")
+    assert key.hex() == signature
