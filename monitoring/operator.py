@@ -23,7 +23,9 @@ def dashboard() -> Board:
         "Health",
         [
             number("Ready workers", "By role.", {"{{role}}": total("role_ready", by="role")}),
-            number("Stalled roles", "They get nowhere, though Kafka answers.", {"": total("role_stalled")}),
+            number(
+                "Stalled roles", "They make no progress, though Kafka answers.", {"": total("role_stalled")}
+            ),
             number(
                 "Cut off from Kafka",
                 "Workers that no broker answers.",
@@ -57,6 +59,11 @@ def dashboard() -> Board:
                 "s",
             ),
             lines("Dead letters", "Refused a second.", {each_input: rate("dead_letters_total", by=by_input)}),
+            lines(
+                "Lost messages",
+                "Input that Kafka deleted unread, and the workers' own messages that were too large, a second.",
+                {"expired": rate("expired_messages_total"), "too large": rate("oversize_messages_total")},
+            ),
             lines(
                 "CPU",
                 "Cores, without trainings. A role's work runs on one, so near 1 add workers.",
@@ -109,7 +116,7 @@ def dashboard() -> Board:
             ),
             lines(
                 "Held-out log loss",
-                "At the last gate. Lower is better.",
+                "In the last training's comparison. Lower is better.",
                 {"{{kind}} {{head}}: {{model}}": f"max by (kind, head, model) ({losses})"},
             ),
             lines(

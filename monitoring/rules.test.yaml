@@ -1,6 +1,6 @@
 # `promtool test rules monitoring/rules.test.yaml`. Each test has series that must fire and others that must not.
 rule_files: [rules.yaml]
-group_eval_order: [moodwire-service, moodwire-models, moodwire-subjects]
+group_eval_order: [moodwire-service, moodwire-limits, moodwire-models, moodwire-subjects]
 tests:
   - name: stalled, by its own word or by a lag that nothing consumes, but not when idle or busy
     interval: 1m
@@ -19,9 +19,9 @@ tests:
         alertname: MoodwireStalled
         exp_alerts:
           - exp_labels: {role: qa, severity: critical}
-            exp_annotations: {summary: The qa role has stopped consuming., runbook: docs/runbook.md#moodwirestalled}
+            exp_annotations: {summary: The qa role makes no progress., runbook: docs/runbook.md#moodwirestalled}
           - exp_labels: {role: posts, severity: critical}
-            exp_annotations: {summary: The posts role has stopped consuming., runbook: docs/runbook.md#moodwirestalled}
+            exp_annotations: {summary: The posts role makes no progress., runbook: docs/runbook.md#moodwirestalled}
 
   - name: a role whose last worker has gone, but not one whose worker was replaced
     interval: 1m
@@ -170,3 +170,151 @@ tests:
             exp_annotations:
               summary: Net sentiment on acme is 1.00 below its baseline.
               runbook: docs/runbook.md#moodwiresentimentdropped
+
+  - name: input that expired, also if the first scrape already shows it, and no longer after an hour
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_expired_messages_total{role="posts", kafka_topic="posts"}', values: 0x4 70x80}
+      - {series: 'moodwire_expired_messages_total{role="users", kafka_topic="user-evidence"}', values: _x4 9x80}
+      - {series: 'moodwire_expired_messages_total{role="qa", kafka_topic="qa"}', values: 0x85}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodwireInputExpired}
+      - eval_time: 10m
+        alertname: MoodwireInputExpired
+        exp_alerts:
+          - exp_labels: {role: posts, kafka_topic: posts, severity: critical}
+            exp_annotations:
+              summary: Kafka deleted messages of posts before the posts role read them.
+              runbook: docs/runbook.md#moodwireinputexpired
+          - exp_labels: {role: users, kafka_topic: user-evidence, severity: critical}
+            exp_annotations:
+              summary: Kafka deleted messages of user-evidence before the users role read them.
+              runbook: docs/runbook.md#moodwireinputexpired
+      - {eval_time: 75m, alertname: MoodwireInputExpired}
+
+  - name: a message that was too large
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_oversize_messages_total{kafka_topic="user-table"}', values: 0x4 1x10}
+      - {series: 'moodwire_oversize_messages_total{kafka_topic="models"}', values: 0x15}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodwireMessageTooLarge}
+      - eval_time: 10m
+        alertname: MoodwireMessageTooLarge
+        exp_alerts:
+          - exp_labels: {kafka_topic: user-table, severity: warning}
+            exp_annotations:
+              summary: A worker dropped a message that was too large for user-table.
+              runbook: docs/runbook.md#moodwiremessagetoolarge
+
+  - name: a Kafka topic that is not compacted as it should be
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_kafka_topic_misconfigured{kafka_topic="user-table"}', values: 1x10}
+      - {series: 'moodwire_kafka_topic_misconfigured{kafka_topic="models"}', values: 0x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: MoodwireTopicMisconfigured
+        exp_alerts:
+          - exp_labels: {kafka_topic: user-table, severity: warning}
+            exp_annotations:
+              summary: The Kafka topic user-table may lose state, or keep what was erased.
+              runbook: docs/runbook.md#moodwiretopicmisconfigured
+
+  - name: settings that differ within a role, or subjects between two, but not those of a rolling update
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_role_ready{role="posts", pod="a"}', values: 1x30}
+      - {series: 'moodwire_role_ready{role="posts", pod="b"}', values: 1x30}
+      - {series: 'moodwire_role_ready{role="users", pod="c"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="posts", pod="a", setting="subjects", hash="x"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="posts", pod="b", setting="subjects", hash="x"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="users", pod="c", setting="subjects", hash="y"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="posts", pod="a", setting="keep", hash="x"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="users", pod="c", setting="users_window_days", hash="x"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="posts", pod="a", setting="format", hash="x"}', values: 1x30}
+      - {series: 'moodwire_role_setting{role="posts", pod="b", setting="format", hash="x"}', values: _x10 1x20}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: MoodwireSettingsDiffer}
+      - eval_time: 20m
+        alertname: MoodwireSettingsDiffer
+        exp_alerts:
+          - exp_labels: {setting: keep, severity: warning}
+            exp_annotations:
+              summary: The workers do not all have the same value of keep.
+              runbook: docs/runbook.md#moodwiresettingsdiffer
+          - exp_labels: {setting: subjects, severity: warning}
+            exp_annotations:
+              summary: The workers do not all have the same value of subjects.
+              runbook: docs/runbook.md#moodwiresettingsdiffer
+
+  - name: each limit that leaves data out, but not the window
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_join_evicted_total', values: 0x4 5x10}
+      - {series: 'moodwire_forgotten_versions_total', values: 0x4 5x10}
+      - {series: 'moodwire_training_evicted_labels_total', values: 0x4 5x10}
+      - {series: 'moodwire_user_table_dropped_events_total{cause="cap"}', values: 0x4 5x10}
+      - {series: 'moodwire_user_table_dropped_events_total{cause="memory"}', values: 0x4 5x10}
+      - {series: 'moodwire_user_table_dropped_events_total{cause="window"}', values: 0+9x15}
+      - {series: 'moodwire_user_subjects_left_out', values: 0x4 5x10}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodwireLimitReached}
+      - eval_time: 10m
+        alertname: MoodwireLimitReached
+        exp_alerts:
+          - exp_labels: {limit: join_memory_mb, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit join_memory_mb.
+              runbook: docs/runbook.md#moodwirelimitreached
+          - exp_labels: {limit: versions_memory_mb, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit versions_memory_mb.
+              runbook: docs/runbook.md#moodwirelimitreached
+          - exp_labels: {limit: training_buffer, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit training_buffer.
+              runbook: docs/runbook.md#moodwirelimitreached
+          - exp_labels: {limit: users_max_events, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit users_max_events.
+              runbook: docs/runbook.md#moodwirelimitreached
+          - exp_labels: {limit: users_memory_mb, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit users_memory_mb.
+              runbook: docs/runbook.md#moodwirelimitreached
+          - exp_labels: {limit: users_max_subjects, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit users_max_subjects.
+              runbook: docs/runbook.md#moodwirelimitreached
+
+  - name: workers that stay on different models, but not those in a swap
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_posts_model_info{pod="a", model="one"}', values: 1x30}
+      - {series: 'moodwire_posts_model_info{pod="b", model="two"}', values: 1x30}
+      - {series: 'moodwire_qa_model_info{pod="a", model="old"}', values: 1x3 stale}
+      - {series: 'moodwire_qa_model_info{pod="b", model="new"}', values: 1x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: MoodwireModelsDiffer
+        exp_alerts:
+          - exp_labels: {kind: posts, severity: warning}
+            exp_annotations:
+              summary: The workers do not all serve the same posts model.
+              runbook: docs/runbook.md#moodwiremodelsdiffer
+
+  - name: a stored model that cannot be loaded
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_model_load_failures_total{kind="posts"}', values: 0x4 1+1x10}
+      - {series: 'moodwire_model_load_failures_total{kind="qa"}', values: 0x15}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodwireModelDamaged}
+      - eval_time: 10m
+        alertname: MoodwireModelDamaged
+        exp_alerts:
+          - exp_labels: {kind: posts, severity: warning}
+            exp_annotations:
+              summary: A worker cannot load the posts model that it should serve.
+              runbook: docs/runbook.md#moodwiremodeldamaged

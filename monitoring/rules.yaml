@@ -15,7 +15,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The {{ $labels.role }} role has stopped consuming.
+          summary: The {{ $labels.role }} role makes no progress.
           runbook: docs/runbook.md#moodwirestalled
 
       - alert: MoodwireRoleDown
@@ -67,11 +67,88 @@ groups:
           summary: Over 1% of the messages in {{ $labels.kafka_topic }} are refused.
           runbook: docs/runbook.md#moodwiredeadletters
 
+      - alert: MoodwireInputExpired
+        # A worker finds this out as it starts, so the first sample of the series may hold all of the rise.
+        expr: |
+          sum by (namespace, role, kafka_topic) (
+            increase(moodwire_expired_messages_total[1h]) > 0
+            or (moodwire_expired_messages_total > 0 unless moodwire_expired_messages_total offset 1h)
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted messages of {{ $labels.kafka_topic }} before the {{ $labels.role }} role read them.
+          runbook: docs/runbook.md#moodwireinputexpired
+
+      - alert: MoodwireMessageTooLarge
+        expr: |
+          sum by (namespace, kafka_topic) (
+            increase(moodwire_oversize_messages_total[1h]) > 0
+            or (moodwire_oversize_messages_total > 0 unless moodwire_oversize_messages_total offset 1h)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: A worker dropped a message that was too large for {{ $labels.kafka_topic }}.
+          runbook: docs/runbook.md#moodwiremessagetoolarge
+
+      - alert: MoodwireTopicMisconfigured
+        expr: max by (namespace, kafka_topic) (moodwire_kafka_topic_misconfigured) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The Kafka topic {{ $labels.kafka_topic }} may lose state, or keep what was erased.
+          runbook: docs/runbook.md#moodwiretopicmisconfigured
+
+      - alert: MoodwireSettingsDiffer
+        # A value that only some of a role's workers have. The posts and users roles must also share `subjects`.
+        expr: |
+          count by (namespace, setting) (
+            count by (namespace, role, setting, hash) (moodwire_role_setting)
+              < on (namespace, role) group_left count by (namespace, role) (moodwire_role_ready)
+            or
+            count by (namespace, setting, hash) (moodwire_role_setting{role=~"posts|users", setting="subjects"})
+              < on (namespace) group_left count by (namespace) (moodwire_role_ready{role=~"posts|users"})
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The workers do not all have the same value of {{ $labels.setting }}.
+          runbook: docs/runbook.md#moodwiresettingsdiffer
+
+  # Each limit, and how much was left out because of it in the last hour.
+  - name: moodwire-limits
+    interval: 1m
+    rules:
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: join_memory_mb}
+        expr: sum by (namespace) (increase(moodwire_join_evicted_total[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: versions_memory_mb}
+        expr: sum by (namespace) (increase(moodwire_forgotten_versions_total[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: training_buffer}
+        expr: sum by (namespace) (increase(moodwire_training_evicted_labels_total[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: users_max_events}
+        expr: sum by (namespace) (increase(moodwire_user_table_dropped_events_total{cause="cap"}[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: users_memory_mb}
+        expr: sum by (namespace) (increase(moodwire_user_table_dropped_events_total{cause="memory"}[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: users_max_subjects}
+        expr: max by (namespace) (moodwire_user_subjects_left_out)
+
+      - alert: MoodwireLimitReached
+        expr: limit:moodwire_dropped:increase1h > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Data is being left out because of the limit {{ $labels.limit }}.
+          runbook: docs/runbook.md#moodwirelimitreached
+
   - name: moodwire-models
     interval: 1m
     rules:
       - alert: MoodwireTrainingFailing
-        # A candidate that the gate refuses is no failure.
+        # A new model that is refused for being no better is no failure.
         expr: |
           max by (namespace, kind) (moodwire_training_last_timestamp_seconds{outcome="failed"})
           == max by (namespace, kind) (moodwire_training_last_timestamp_seconds)
@@ -80,6 +157,25 @@ groups:
         annotations:
           summary: The last training of the {{ $labels.kind }} model failed.
           runbook: docs/runbook.md#moodwiretrainingfailing
+
+      - alert: MoodwireModelsDiffer
+        expr: |
+          count by (namespace, kind) (
+            label_replace(count by (namespace, model) (moodwire_posts_model_info), "kind", "posts", "", "")
+            or label_replace(count by (namespace, model) (moodwire_qa_model_info), "kind", "qa", "", "")
+          ) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The workers do not all serve the same {{ $labels.kind }} model.
+          runbook: docs/runbook.md#moodwiremodelsdiffer
+
+      - alert: MoodwireModelDamaged
+        expr: sum by (namespace, kind) (increase(moodwire_model_load_failures_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A worker cannot load the {{ $labels.kind }} model that it should serve.
+          runbook: docs/runbook.md#moodwiremodeldamaged
 
       - record: kind:moodwire_unknown_words:ratio1h
         expr: |

@@ -5,6 +5,7 @@ import base64
 import hmac
 import json
 import os
+import re
 import socket
 import ssl
 import subprocess
@@ -14,6 +15,7 @@ import time
 from contextlib import ExitStack
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -25,7 +27,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 
 from moodwire.errors import MoodwireError, UsageError
 from stream_app.kafka.connection import connected, connection_arguments, new_admin
-from stream_app.kafka.public import INPUTS
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.local.broker import HOST, free_ports, local_broker
 from stream_app.roles import ROLES
@@ -36,7 +37,7 @@ from stream_app.settings.worker import DATA_DIR
 PASSWORD = "s3cret pässword"
 PLAIN = {"sasl_mechanism": "PLAIN", "sasl_username": "ada", "sasl_password": PASSWORD}
 LOGIN = "org.apache.kafka.common.security"
-COMPACTED = ("user-sentiment", "user-table", "training-buffer", "models", "model-catalogue")
+MANUAL = Path(__file__).parents[3] / "docs/security.md"
 TOPIC, GROUP, PREFIXED, ALLOW = 2, 3, 4, 3
 READ, WRITE, DESCRIBE_CONFIGS = 3, 4, 10
 
@@ -254,7 +255,7 @@ def test_settings_that_would_not_do_what_they_seem_to_are_refused_before_connect
     assert PASSWORD not in str(caught.value)
 
 
-def test_a_worker_needs_only_the_documented_acls_and_logs_no_secret_or_text(secured, kafka):
+def test_a_worker_needs_only_the_documented_acls_and_kafka_topics_and_logs_no_secret_or_text(secured, kafka):
     login = secured.at("LOGIN", **PLAIN, prefix=kafka.prefix)
     kept = KafkaTopic(kafka.name("kept"), partitions=1, compacted=True)
     with pytest.raises(MoodwireError, match=r"\.kept \(compacted, partitions: 1\); Kafka would not create"):
@@ -265,10 +266,11 @@ def test_a_worker_needs_only_the_documented_acls_and_logs_no_secret_or_text(secu
     for kind, operation in ((TOPIC, READ), (TOPIC, WRITE), (TOPIC, DESCRIBE_CONFIGS), (GROUP, READ)):
         request = CreateAclsRequest(kind, kafka.name(""), PREFIXED, "User:ada", "*", operation, ALLOW)
         kafka.admin(lambda admin, request=request: admin._send_request(request))
-    for ending in (*INPUTS, "post-sentiment", "qa-sentiment", "dead-letters", "user-evidence"):
-        kafka.create(ending, partitions=1)
-    for ending in COMPACTED:
-        kafka.create(ending, partitions=1, compacted=True)
+    for row in re.findall(
+        r"^\| (`.*`) \| [^|]+ \| `(delete|compact)`.*\|$", MANUAL.read_text(), re.MULTILINE
+    ):
+        for ending in re.findall("`(.*?)`", row[0]):
+            kafka.create(ending, partitions=1, compacted=row[1] == "compact")
 
     worker = kafka.worker(",".join(ROLES), **login, create_topics=False, log_format="json")
     private, ready_at = "marigold", time.monotonic()

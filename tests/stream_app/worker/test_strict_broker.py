@@ -52,7 +52,7 @@ def test_requests_fit_the_brokers_limit_and_so_does_the_largest_dead_letter(kafk
     backlog = [b"%d=" % number + b"x" * 3000 for number in range(3000)]
     kafka.produce("posts", backlog)
     kafka.produce("posts", [b"x" * (REQUEST_BYTES - 300)])
-    start(ready=False)
+    start()
     kafka.wait(lambda: kafka.committed("posts") == len(backlog) + 1)
     assert len(kafka.read("post-sentiment")) == len(backlog)
     assert len(kafka.read("dead-letters")) == 1
