@@ -61,7 +61,7 @@ def dashboard() -> Board:
             lines("Dead letters", "Refused a second.", {each_input: rate("dead_letters_total", by=by_input)}),
             lines(
                 "Lost messages",
-                "Input that Kafka deleted unread, and the workers' own messages that were too large, a second.",
+                "Input that expired unread, and internal messages that were too large, a second.",
                 {"expired": rate("expired_messages_total"), "too large": rate("oversize_messages_total")},
             ),
             lines(

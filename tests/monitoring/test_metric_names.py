@@ -1,26 +1,38 @@
 """A metric is defined once, in the worker. Every other mention of it must match that definition."""
 
-import importlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from prometheus_client import REGISTRY
-
-from stream_app.roles import ROLES
 
 ROOT = Path(__file__).parents[2]
 ENDINGS = {"counter": ["_total"], "histogram": ["", "_bucket", "_count", "_sum"], "info": ["_info"]}
 # The names of recording rules have colons.
 NAME = re.compile(r"(?<![:\w])moodwire_[a-z_]+\b(?![:*])")
+# A role registers some of its metrics when it is built. It connects to nothing until it is started.
+LIST_METRICS = """
+import asyncio, importlib, os
+from prometheus_client import REGISTRY
+from stream_app.roles import ROLES
+from stream_app.settings import Settings
+
+async def main():
+    roles = [importlib.import_module(module).build(Settings()) for module in ROLES.values()]
+    for each in REGISTRY.collect():
+        print(each.name, each.type, flush=True)
+    os._exit(0)
+
+asyncio.run(main())
+"""
 
 
 @pytest.fixture(scope="module")
 def defined():
-    for module in ROLES.values():
-        importlib.import_module(module)
-    families = [each for each in REGISTRY.collect() if each.name.startswith("moodwire_")]
-    return [{each.name + ending for ending in ENDINGS.get(each.type, [""])} for each in families]
+    lines = subprocess.check_output([sys.executable, "-c", LIST_METRICS], text=True).splitlines()
+    families = [line.split() for line in lines if line.startswith("moodwire_")]
+    return [{name + ending for ending in ENDINGS.get(kind, [""])} for name, kind in families]
 
 
 def mentioned(*patterns):
