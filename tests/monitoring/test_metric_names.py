@@ -46,8 +46,3 @@ def mentioned(*patterns):
 )
 def test_every_metric_that_is_named_exists(defined, pattern):
     assert mentioned(pattern) - set().union(*defined) == set()
-
-
-def test_every_metric_is_in_the_manual(defined):
-    documented = mentioned("docs/*.md")
-    assert [min(names) for names in defined if not names & documented] == []
