@@ -188,10 +188,26 @@ class Stamper:
     def __call__(self, values: Sequence[bytes | None]) -> Batch:
         return Batch(values, [None] * len(values), self.timestamps(len(values)))
 
+    def records(self, given: Iterable[Mapping[str, Any]]) -> Batch:
+        """A library caller's dictionaries, as messages."""
+        try:
+            return self(list(map(_encode_given, listed(given, "records", "frame.to_dict('records')"))))
+        except (TypeError, UnicodeError, RecursionError) as error:
+            raise BadRecordError(f"a record is not plain data: {error}") from None
+
     def timestamps(self, count: int) -> list[float]:
         start = max(self._clock, time.time())
         self._clock = start + count * TICK
         return [start + place * TICK for place in range(count)]
+
+
+_encode_given = msgspec.json.Encoder(enc_hook=builtin).encode
+
+
+def raise_first(kind: str, refusals: Sequence[Refusal]) -> None:
+    """A library call takes all of its records or none."""
+    if refusals:
+        raise BadRecordError(f"{kind} {refusals[0].source}: {refusals[0].cause}")
 
 
 def cause_of(error: Exception) -> str:
