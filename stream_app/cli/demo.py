@@ -6,7 +6,7 @@ import click
 
 from moodwire.messages.posts import Post
 from stream_app.cli.file_options import reading_options, refuse_reading_options
-from stream_app.demo.show import Show
+from stream_app.demo.runner import DemoRunner
 from stream_app.demo.traffic import every_scene
 from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.local.broker import HOST, local_broker
@@ -43,7 +43,7 @@ def command(file: str | None, reading: FileOptions, seconds: float | None, setti
         with local_worker(environment) as worker:
             worker.wait_until_ready()
             say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
-            show = Show(scenes, worker, load_settings({}, environment))
-            asyncio.run(show.run(inputs, seconds))
+            runner = DemoRunner(scenes, worker, load_settings({}, environment))
+            asyncio.run(runner.run(inputs, seconds))
     if inputs:
         inputs.finish()

@@ -11,7 +11,7 @@ from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.kept import FieldCopier
 from moodwire.ingest.reading import Entry
 from moodwire.messages.labels import PostLabel
-from moodwire.posts.evaluation import Evaluation, HeadEvaluation, evaluate
+from moodwire.posts.evaluation import HeadEvaluation, PostEvaluation, evaluate
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
@@ -111,7 +111,9 @@ def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[
     return inputs.entries(PostLabel, note_group), group_of
 
 
-def _print_head(title: str, head: str, whole: Evaluation, by: str, groups: dict[str, Evaluation]) -> None:
+def _print_head(
+    title: str, head: str, whole: PostEvaluation, by: str, groups: dict[str, PostEvaluation]
+) -> None:
     parts = [(name, getattr(part, head)) for name, part in [("all", whole), *groups.items()]]
     rows = [[name, *(getattr(part, field) for field in _MEASURES)] for name, part in parts if part]
     print_table(title, [by, *_MEASURES.values()], rows)

@@ -1,10 +1,10 @@
 """The demo: sample traffic and a live view, made of scenes. Each is a subclass of `scene.Scene`."""
 
 SCENES = (
-    "stream_app.demo.throughput:Throughput",
-    "stream_app.demo.posts:Mood",
-    "stream_app.demo.posts:LatestPosts",
-    "stream_app.demo.users:Sides",
-    "stream_app.demo.qa:Answers",
-    "stream_app.demo.slang:Slang",
+    "stream_app.demo.throughput:ThroughputScene",
+    "stream_app.demo.posts:SentimentScene",
+    "stream_app.demo.posts:LatestPostsScene",
+    "stream_app.demo.users:UsersScene",
+    "stream_app.demo.qa:AnswersScene",
+    "stream_app.demo.slang:SlangScene",
 )

@@ -23,7 +23,7 @@ _LINES = 5
 _SECONDS_TO_READ = 0.7
 
 
-class Mood(Scene):
+class SentimentScene(Scene):
     """Sends the sample posts, and shows the shares of recent sentiments, emotions and topics."""
 
     row, height, watches, with_file = 1, _LINES + 2, "posts", True
@@ -60,7 +60,7 @@ class Mood(Scene):
         return [(name, count / len(self._recent)) for name, count in counts.most_common(_LINES)]
 
 
-class LatestPosts(Scene):
+class LatestPostsScene(Scene):
     """The newest results, let in no faster than a person can read them."""
 
     row, watches, with_file = 2, "posts", True

@@ -23,7 +23,7 @@ _SAMPLES = {
 }
 
 
-class Answers(Scene):
+class AnswersScene(Scene):
     """Sends sample pairs no faster than a person can read their results. Topics are underlined."""
 
     watches = "qa"

@@ -40,7 +40,7 @@ def slang_labels() -> Iterator[dict[str, str]]:
             yield {"text": f"{opening}{thing} {phrase}", "sentiment": sentiment}
 
 
-class Slang(Scene):
+class SlangScene(Scene):
     """Posts one text every second, and shows its verdict by the first model and by the latest."""
 
     row, height, watches = 4, 3, "posts"

@@ -13,7 +13,7 @@ from stream_app.local.worker import Metrics
 _WINDOW_SCRAPES = 7
 
 
-class Throughput(Scene):
+class ThroughputScene(Scene):
     row, height, with_file = 0, 3, True
 
     def __init__(self) -> None:

@@ -29,7 +29,7 @@ def every_scene() -> list[Scene]:
 
 
 async def send_samples(scenes: Sequence[Scene], settings: Settings) -> None:
-    """Until it is cancelled."""
+    """Send each scene's records as they fall due, until the task is cancelled."""
     began = time.monotonic()
     topics = {kind: input_topic(settings, kind) for kind in INPUTS}
     limits = await ensure_topics(settings, topics.values())

@@ -38,14 +38,14 @@ _TEXTS = {
 }
 
 
-class Sides(Scene):
+class UsersScene(Scene):
     """Six circles of friends, each with its own tide of feeling. Only a third of each circle ever posts."""
 
     watches = "users"
 
     def __init__(self) -> None:
         self._draw = Random(0)
-        self._sides: dict[str, str] = {}
+        self._verdicts: dict[str, str] = {}
         self._last_verdicts: dict[str, str] = {}
         self._changes: deque[dict[str, Any]] = deque(maxlen=20)
         self._change_count = 0
@@ -74,19 +74,19 @@ class Sides(Scene):
             if subject != SUBJECT:
                 continue
             if value is None:
-                self._sides.pop(user, None)
+                self._verdicts.pop(user, None)
                 continue
             result = orjson.loads(value)
             if self._last_verdicts.get(user, result["sentiment"]) != result["sentiment"]:
                 self._changes.appendleft(result)
                 self._change_count += 1
-            self._sides[user] = self._last_verdicts[user] = result["sentiment"]
+            self._verdicts[user] = self._last_verdicts[user] = result["sentiment"]
 
     def render(self) -> RenderableType:
-        counts = Counter(self._sides.values())
+        counts = Counter(self._verdicts.values())
         tally = Text.assemble(
             *((f"{counts[side]} {side}  ", COLOURS[side]) for side in ("positive", "negative")),
-            (f"{len(_USERS) - len(self._sides)} unknown", COLOURS["neutral"]),
+            (f"{len(_USERS) - len(self._verdicts)} unknown", COLOURS["neutral"]),
             no_wrap=True,
         )
         lines = (
@@ -98,9 +98,9 @@ class Sides(Scene):
         return framed(f"Users on {SUBJECT}", Group(tally, *lines))
 
     def summary(self) -> str:
-        counts = Counter(self._sides.values())
+        counts = Counter(self._verdicts.values())
         tally = f"{counts['positive']} positive, {counts['negative']} negative"
-        return f"users: {tally}, {self._change_count} changes of side"
+        return f"users: {tally}, {self._change_count} changes of verdict"
 
     def _link(self, source: int, type: str) -> tuple[str, Mapping[str, Any]]:
         """Mostly to someone of the same circle."""

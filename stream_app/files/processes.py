@@ -1,6 +1,6 @@
-"""Work on a stream of batches, spread over the cores. Much of it is Python, so it takes processes.
+"""Spreading a stream of batches over the cores. Much of the work is Python, so it needs processes.
 
-They are forked, and so share the models and kernels that are loaded. Where there is no fork, one core works.
+They are forked, and so share the loaded models and kernels. Where there is no fork, one core does it all.
 """
 
 import math
@@ -94,7 +94,7 @@ def _forked(work: Callable[[Any], Any], count: int) -> Executor:
 
 
 def _begin(work: Callable[[Any], Any]) -> None:
-    """Ctrl-C is the parent's to handle. However that ends, so does this."""
+    """Set up a helper process. It leaves Ctrl-C to its parent, and exits when the parent does."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:

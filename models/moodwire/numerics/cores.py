@@ -36,27 +36,28 @@ def core_count() -> int:
 
 
 def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list[Outcome]:
-    """The outcome of each part, in order. The caller works through them, with whichever cores are free.
+    """Do the work for each part, and return the outcomes in order.
 
-    So a part may have parts of its own, and never waits for a thread.
+    The calling thread takes parts too, and other cores help only if they are free. Nested calls therefore
+    never wait for a thread.
     """
-    if any(given_up.is_set() for given_up in _callers.get()):
+    if any(cancelled.is_set() for cancelled in _callers.get()):
         raise CancelledError
     waiting = deque(enumerate(parts))
     if len(waiting) < 2 or core_count() < 2:
         return [work(part) for _, part in waiting]
-    (pool, free), given_up, outcomes = _pool(os.getpid()), threading.Event(), dict[int, Outcome]()
-    callers, errors = (*_callers.get(), given_up), list[BaseException]()
+    (pool, free), cancelled, outcomes = _pool(os.getpid()), threading.Event(), dict[int, Outcome]()
+    callers, errors = (*_callers.get(), cancelled), list[BaseException]()
 
     def work_through() -> None:
         try:
-            while not given_up.is_set() and (taken := _next(waiting)):
+            while not cancelled.is_set() and (taken := _next(waiting)):
                 outcomes[taken[0]] = work(taken[1])
         except BaseException as error:
             errors.append(error)
-            given_up.set()
+            cancelled.set()
 
-    def lend_a_hand() -> None:
+    def run_in_helper() -> None:
         try:
             _callers.set(callers)
             work_through()
@@ -64,7 +65,7 @@ def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list
             free.release()
 
     helpers = [
-        pool.submit(lend_a_hand) for _ in range(min(len(waiting), core_count()) - 1) if free.acquire(False)
+        pool.submit(run_in_helper) for _ in range(min(len(waiting), core_count()) - 1) if free.acquire(False)
     ]
     work_through()
     free.release()  # The helpers' own parts may have this core while it waits for them.
@@ -72,14 +73,14 @@ def on_all_cores(work: Callable[[Part], Outcome], parts: Iterable[Part]) -> list
         wait(helpers)
     finally:
         # Set also at Ctrl-C, which then need not wait for a whole training in another thread.
-        given_up.set()
+        cancelled.set()
         free.acquire()
     if errors:
         raise errors[0]
     return [outcomes[place] for place in range(len(outcomes))]
 
 
-def side_by_side(*tasks: Callable[[], Outcome]) -> list[Outcome]:
+def in_parallel(*tasks: Callable[[], Outcome]) -> list[Outcome]:
     return on_all_cores(operator.call, tasks)
 
 
@@ -91,5 +92,5 @@ def _next(waiting: deque[Part]) -> Part | None:
 
 @cache
 def _pool(process: int) -> tuple[ThreadPoolExecutor, threading.Semaphore]:
-    """Threads, some of which only wait, and the cores that are free. Neither outlives a fork."""
+    """A pool of threads, and a count of the free cores. A forked process gets its own."""
     return ThreadPoolExecutor(4 * core_count(), "moodwire"), threading.Semaphore(core_count() - 1)

@@ -22,7 +22,8 @@ def dot(first: NDArray[Any], second: NDArray[Any]) -> float:
 
 @vector_kernel
 def times(tall: NDArray[Any], small: NDArray[Any]) -> NDArray[Any]:
-    """
+    """The matrix product.
+
     >>> times(np.array([[1.0, 2.0]]), np.array([[1.0, 0.0, 10.0], [0.0, 1.0, 100.0]])).tolist()
     [[1.0, 2.0, 210.0]]
     """

@@ -12,7 +12,7 @@ from moodwire.numerics.kernels import Doubles
 NO_ANSWER = -1
 
 
-class Scores(msgspec.Struct, frozen=True):
+class PrecisionRecall(msgspec.Struct, frozen=True):
     precision: float
     recall: float
     f1: float
@@ -24,9 +24,9 @@ class Classification(msgspec.Struct, frozen=True):
 
     accuracy: float
     macro_f1: float
-    micro: Scores
-    macro: Scores
-    classes: dict[str, Scores]
+    micro: PrecisionRecall
+    macro: PrecisionRecall
+    classes: dict[str, PrecisionRecall]
     confusion: dict[str, dict[str, int]]
 
 
@@ -36,10 +36,10 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Doubles:
     return np.asarray(np.asarray(part) / np.where(divisor > 0, divisor, np.inf))
 
 
-def scores(hits: int, answered: int, support: int) -> Scores:
+def scores(hits: int, answered: int, support: int) -> PrecisionRecall:
     """Precision, recall and F1 from the counts of right answers, of all answers, and of true items."""
     values = ratio([hits, hits, 2 * hits], [answered, support, answered + support]).tolist()
-    return Scores(values[0], values[1], values[2], int(support))
+    return PrecisionRecall(values[0], values[1], values[2], int(support))
 
 
 def classification(names: Sequence[str], truth: ArrayLike, answers: ArrayLike) -> Classification:
@@ -65,7 +65,7 @@ def classification(names: Sequence[str], truth: ArrayLike, answers: ArrayLike) -
     confusion = {
         name: dict(zip(columns, row, strict=True)) for name, row in zip(names, counts.tolist(), strict=True)
     }
-    macro = Scores(means[0], means[1], means[2], micro.support)
+    macro = PrecisionRecall(means[0], means[1], means[2], micro.support)
     return Classification(micro.recall, macro.f1, micro, macro, classes, confusion)
 
 

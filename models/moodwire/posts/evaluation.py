@@ -7,7 +7,7 @@ import numpy as np
 
 from moodwire.errors import MoodwireError
 from moodwire.numerics.kernels import Bools, Doubles, Floats
-from moodwire.numerics.measures import NO_ANSWER, Scores, calibration_error, classification, ratio
+from moodwire.numerics.measures import NO_ANSWER, PrecisionRecall, calibration_error, classification, ratio
 from moodwire.posts.examples import Examples, Votes
 from moodwire.posts.scores import Predictions
 
@@ -27,11 +27,11 @@ class HeadEvaluation(msgspec.Struct, frozen=True):
     map: float
     pearson: float
     calibration_error: float
-    classes: dict[str, Scores]
+    classes: dict[str, PrecisionRecall]
     confusion: dict[str, dict[str, int]]
 
 
-class Evaluation(msgspec.Struct, frozen=True):
+class PostEvaluation(msgspec.Struct, frozen=True):
     """A head is None where the labels or the model lack it."""
 
     posts: int
@@ -39,12 +39,14 @@ class Evaluation(msgspec.Struct, frozen=True):
     emotions: HeadEvaluation | None
 
 
-def evaluate(examples: Examples, predicted: Predictions, classes: Mapping[str, Sequence[str]]) -> Evaluation:
+def evaluate(
+    examples: Examples, predicted: Predictions, classes: Mapping[str, Sequence[str]]
+) -> PostEvaluation:
     if not len(examples):
         raise MoodwireError("there are no labels to evaluate on")
     sentiment = _evaluate_head(examples.sentiment, classes["sentiment"], predicted.polarity, predicted.ok)
     emotions = _evaluate_head(examples.emotions, classes["emotions"], predicted.emotions, predicted.ok)
-    return Evaluation(len(examples), sentiment, emotions)
+    return PostEvaluation(len(examples), sentiment, emotions)
 
 
 def _evaluate_head(votes: Votes, known: Sequence[str], given: Floats, ok: Bools) -> HeadEvaluation | None:

@@ -20,7 +20,7 @@ from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Bools
 from moodwire.posts import adapting, training
-from moodwire.posts.evaluation import Evaluation, evaluate
+from moodwire.posts.evaluation import PostEvaluation, evaluate
 from moodwire.posts.examples import Examples
 from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions
@@ -155,7 +155,7 @@ class PostModel(Model[Examples]):
         if self.mix:
             self.mix.features([text])
 
-    def evaluate(self, labels: Examples | Iterable[Any]) -> Evaluation:
+    def evaluate(self, labels: Examples | Iterable[Any]) -> PostEvaluation:
         examples = self._as_label_set(labels)
         return evaluate(examples, self.predict(examples.texts), self.classes)
 

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from moodwire.numerics.kernels import Bools, kernel
 from moodwire.posts.tme.features import Reading
 from moodwire.text.language import OK
-from moodwire.text.lexicon import Entries, Lexicon, cues_of
+from moodwire.text.lexicon import Lexicon, LexiconArrays, lexicon_features
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
-from moodwire.text.words import Words, rows_with_hashtags
+from moodwire.text.words import VocabularyArrays, rows_with_hashtags
 from moodwire.topics.inference import Probabilities, infer
 from moodwire.topics.model import TopicModel
 
-Lookups = tuple[Words, Entries, Probabilities]
+Lookups = tuple[VocabularyArrays, LexiconArrays, Probabilities]
 
 # The working arrays of this much text stay in the processor's cache, and bound the memory of any batch.
 _CHUNK_CHARACTERS = 150_000
@@ -56,7 +56,7 @@ class TextReader:
 def reading_of(lookups: Lookups, given: Tokens) -> Reading:
     words, lexicon, topics = lookups
     tokens, rows = rows_with_hashtags(words, given)
-    return Reading(tokens, rows, cues_of(lexicon, tokens), infer(topics, tokens, rows))
+    return Reading(tokens, rows, lexicon_features(lexicon, tokens), infer(topics, tokens, rows))
 
 
 def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:

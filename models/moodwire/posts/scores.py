@@ -13,10 +13,10 @@ from moodwire.posts.reader import TextReader, reading_of
 from moodwire.posts.tme.consistency import consistent
 from moodwire.posts.tme.features import FeatureColumns, features_of
 from moodwire.posts.tme.model import Heads, softmax
-from moodwire.text.language import OK, Language, weigh
-from moodwire.text.lexicon import Entries
+from moodwire.text.language import OK, Language, language_evidence
+from moodwire.text.lexicon import LexiconArrays
 from moodwire.text.tokens import Tokens
-from moodwire.text.words import Words
+from moodwire.text.words import VocabularyArrays
 from moodwire.topics.inference import Probabilities
 
 
@@ -88,8 +88,8 @@ def flattened(reader: TextReader, heads: Heads) -> tuple[Any, ...]:
 def word_scores(model: tuple[Any, ...], tokens: Tokens) -> WordScores:
     """All of TME in one call, since a call from Python costs as much as a step does on one post."""
     words, lexicon, topics, language, columns, weights = model
-    reading = reading_of((Words(*words), Entries(*lexicon), Probabilities(*topics)), tokens)
-    statuses, evidence = weigh(Language(*language), reading.tokens, reading.rows)
+    reading = reading_of((VocabularyArrays(*words), LexiconArrays(*lexicon), Probabilities(*topics)), tokens)
+    statuses, evidence = language_evidence(Language(*language), reading.tokens, reading.rows)
     logits = np.empty((len(statuses), weights.shape[1]), np.float32)
     multiply(features_of(FeatureColumns(*columns), reading), weights, logits)
     mix = reading.mix

@@ -15,13 +15,13 @@ from moodwire.numerics.hash_table import Table, find_row
 from moodwire.numerics.kernels import Bools, Bytes, Hashes, Ints, Longs, inline, kernel
 from moodwire.qa.chain import START, Codes
 from moodwire.qa.opinions import Opinions, opinions_in
-from moodwire.text.language import EMPTY, OK, Language, weigh
-from moodwire.text.lexicon import Cues, Entries
+from moodwire.text.language import EMPTY, OK, Language, language_evidence
+from moodwire.text.lexicon import LexiconArrays, LexiconFeatures
 from moodwire.text.scanner import CHARACTER, NUMBER, WORD
 from moodwire.text.sentences import without_code
 from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 from moodwire.text.vocabulary import Vocabulary
-from moodwire.text.words import Words, word_rows
+from moodwire.text.words import VocabularyArrays, word_rows
 
 Spans = Sequence[tuple[int, int]]
 
@@ -38,10 +38,10 @@ class Clauses(NamedTuple):
 
     tokens: Tokens
     """The answers' tokens, bounded by clause. Their spans count from the start of their answer."""
-    cues: Cues
+    lexical: LexiconFeatures
     match_lengths: Ints
     questions: Tokens
-    question_cues: Cues
+    question_lexical: LexiconFeatures
     statuses: Bytes
     links: Codes
     sentence_spans: Longs
@@ -90,11 +90,11 @@ def _cutting_words() -> Hashes:
 @kernel
 def _cut(known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs, spans: Longs) -> Clauses:
     words, language, lexicon, openings, cutting = known
-    statuses = _statuses(Words(*words), Language(*language), said)
+    statuses = _statuses(VocabularyArrays(*words), Language(*language), said)
     links, bounds = _clause_starts(cutting, said, span_bounds, spans)
     tokens = Tokens(bounds, said.kinds, said.flags, said.hashes, said.starts, said.ends, said.spellings)
-    cues, lengths = opinions_in(Entries(*lexicon), openings, tokens)
-    question_cues, _ = opinions_in(Entries(*lexicon), openings, asked)
+    lexical, lengths = opinions_in(LexiconArrays(*lexicon), openings, tokens)
+    question_lexical, _ = opinions_in(LexiconArrays(*lexicon), openings, asked)
 
     size, clause_of_token = len(links), np.empty(len(said.hashes), np.int32)
     answer_of, sentence_of = np.empty(size, np.int32), np.empty(size, np.int32)
@@ -114,7 +114,7 @@ def _cut(known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs
         for token in range(bounds[clause], bounds[clause + 1]):
             clause_of_token[token] = clause
     first_clauses[-1], first_tokens[-1] = size, bounds[-1]
-    read = tokens, cues, lengths, asked, question_cues, statuses, links, spans
+    read = tokens, lexical, lengths, asked, question_lexical, statuses, links, spans
     places = (
         first_clauses,
         first_tokens,
@@ -149,14 +149,14 @@ def _clause_starts(cutting: Hashes, said: Tokens, span_bounds: Longs, spans: Lon
 
 
 @kernel
-def _statuses(words: Words, language: Language, tokens: Tokens) -> Bytes:
+def _statuses(words: VocabularyArrays, language: Language, tokens: Tokens) -> Bytes:
     """As for posts, but a bare number or letter is an answer ("4", "M") and is in no language ("e.g.")."""
     bounds, given, flags, hashes, starts, ends, spellings = tokens
     kinds = np.empty(len(given), np.uint8)
     for token, kind in enumerate(given):
         kinds[token] = NUMBER if kind == WORD and ends[token] - starts[token] == 1 else kind
     figured = Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)
-    statuses, _ = weigh(language, figured, word_rows(words, tokens))
+    statuses, _ = language_evidence(language, figured, word_rows(words, tokens))
     for answer in range(len(statuses)):
         for token in range(bounds[answer], bounds[answer + 1] if statuses[answer] == EMPTY else 0):
             if kinds[token] == NUMBER:

@@ -12,7 +12,7 @@ from moodwire.numerics.kernels import Bools, Hashes, Longs
 from moodwire.numerics.measures import (
     NO_ANSWER,
     Classification,
-    Scores,
+    PrecisionRecall,
     calibration_error,
     classification,
     scores,
@@ -47,7 +47,7 @@ class QAEvaluation(msgspec.Struct, frozen=True):
     labels: int
     answers: Levels | None
     sentences: Levels | None
-    keywords: Scores | None
+    keywords: PrecisionRecall | None
     unread: int
 
 
@@ -88,7 +88,9 @@ def levels(truth: Sequence[int], verdicts: Verdicts, readable: Bools) -> Levels 
     )
 
 
-def keyword_scores(labels: Sequence[QAExample], keywords: Sequence[Sequence[Keyword]]) -> Scores | None:
+def keyword_scores(
+    labels: Sequence[QAExample], keywords: Sequence[Sequence[Keyword]]
+) -> PrecisionRecall | None:
     given = {place: label.topics for place, label in enumerate(labels) if label.topics is not None}
     true = {(place, *span) for place, spans in given.items() for span in spans}
     said = {(place, *span) for place in given for span in _topic_spans(keywords[place])}

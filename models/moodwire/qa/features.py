@@ -19,7 +19,7 @@ from moodwire.qa.bags import (
 )
 from moodwire.qa.clauses import Clauses
 from moodwire.qa.replies import MOST_REPLY_ENTRIES, put_reply
-from moodwire.text.lexicon import STOPS, Cues
+from moodwire.text.lexicon import STOPS, LexiconFeatures
 from moodwire.text.scanner import WORD
 from moodwire.text.tokens import Tokens, paired, word_at
 
@@ -64,14 +64,14 @@ def clause_features(clauses: Clauses) -> Observations:
     echoed, letter_amounts = _echoed(clauses), np.empty(size)
     for answer in range(answers):
         opening, after = int(firsts[answer]), int(firsts[answer + 1])
-        _put_wording(own, _OPENING, opening, asked, clauses.question_cues, answer)
-        _put_wording(context, _QUESTION, answer, asked, clauses.question_cues, answer)
-        _put_first_question(own, opening, asked, clauses.question_cues, answer)
+        _put_wording(own, _OPENING, opening, asked, clauses.question_lexical, answer)
+        _put_wording(context, _QUESTION, answer, asked, clauses.question_lexical, answer)
+        _put_first_question(own, opening, asked, clauses.question_lexical, answer)
         put_reply(own, clauses, answer)
-        _put_summaries(own, said, clauses.cues, opening, after)
+        _put_summaries(own, said, clauses.lexical, opening, after)
         in_answer = _weight(said.bounds[after] - said.bounds[opening])
         for clause in range(opening, after):
-            _put_wording(own, _CLAUSE, clause, said, clauses.cues, clause)
+            _put_wording(own, _CLAUSE, clause, said, clauses.lexical, clause)
             start, end = said.bounds[clause], said.bounds[clause + 1]
             weight = _weight(end - start)
             letter_amounts[clause] = _LETTERS * weight
@@ -90,7 +90,7 @@ def clause_features(clauses: Clauses) -> Observations:
             _put_echoes(own, clause, said.hashes[start:end], echoed[start:end], weight)
     spelled = np.empty(words, np.bool_)
     for token in range(words):
-        spelled[token] = said.kinds[token] == WORD and not clauses.cues.negated[token]
+        spelled[token] = said.kinds[token] == WORD and not clauses.lexical.negated[token]
     letters = letter_bag(said.spellings, spelled, clauses.clause_of_token, letter_amounts)
     bags = own_bag(own, size), shared_bag(context, answers, clauses.answer_of_clause), letters
     return Observations(clauses.links, bags)
@@ -102,7 +102,9 @@ def _weight(words: int) -> float:
 
 
 @kernel
-def _put_wording(entries: Entries, kinds: _Wording, row: int, tokens: Tokens, cues: Cues, text: int) -> None:
+def _put_wording(
+    entries: Entries, kinds: _Wording, row: int, tokens: Tokens, lexical: LexiconFeatures, text: int
+) -> None:
     start, end = tokens.bounds[text], tokens.bounds[text + 1]
     weight = _weight(end - start)
     for token in range(start, end):
@@ -111,19 +113,21 @@ def _put_wording(entries: Entries, kinds: _Wording, row: int, tokens: Tokens, cu
         put(entries, kinds.bigram, row, paired(word, word_at(tokens.hashes, token + 1, end)), weight)
         if token == start:
             put(entries, kinds.first, row, word, weight)
-        if cues.negated[token]:
+        if lexical.negated[token]:
             put(entries, kinds.negated, row, word, weight)
-        if cues.prior[token]:
-            rating = np.rint(cues.prior[token]) + 8 + 16 * cues.negated[token]
+        if lexical.prior[token]:
+            rating = np.rint(lexical.prior[token]) + 8 + 16 * lexical.negated[token]
             put(entries, kinds.rating, row, np.uint64(rating), weight)
 
 
 @kernel
-def _put_first_question(entries: Entries, row: int, asked: Tokens, cues: Cues, answer: int) -> None:
+def _put_first_question(
+    entries: Entries, row: int, asked: Tokens, lexical: LexiconFeatures, answer: int
+) -> None:
     """Where several things are asked, an answer begins with the first."""
     start, end = asked.bounds[answer], asked.bounds[answer + 1]
     stop = start
-    while stop < end - 1 and cues.roles[stop] != STOPS:
+    while stop < end - 1 and lexical.roles[stop] != STOPS:
         stop += 1
     weight = _weight(stop + 1 - start)
     for token in range(start, min(stop + 1, end)):
@@ -133,14 +137,16 @@ def _put_first_question(entries: Entries, row: int, asked: Tokens, cues: Cues, a
 
 
 @kernel
-def _put_summaries(entries: Entries, said: Tokens, cues: Cues, opening: int, after: int) -> None:
+def _put_summaries(
+    entries: Entries, said: Tokens, lexical: LexiconFeatures, opening: int, after: int
+) -> None:
     """A few numbers for each clause of an answer: its valences, the others', its length and its place."""
     count, total = after - opening, 0.0
     balances: Doubles = np.empty(count)
     for clause in range(opening, after):
         praise = blame = 0.0
         for token in range(said.bounds[clause], said.bounds[clause + 1]):
-            praise, blame = praise + max(cues.valence[token], 0), blame - min(cues.valence[token], 0)
+            praise, blame = praise + max(lexical.valence[token], 0), blame - min(lexical.valence[token], 0)
         balances[clause - opening] = np.tanh((praise - blame) / 3)
         total += balances[clause - opening]
         put(entries, _PRAISE, clause, _NO_KEY, np.sqrt(praise))

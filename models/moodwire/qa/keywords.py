@@ -69,7 +69,9 @@ def _keywords(clauses: Clauses, states: Codes, subjective: Bools) -> Found:
     tokens, lengths, size = clauses.tokens, clauses.match_lengths, len(states)
     rated = np.empty(size, np.bool_)
     for token in range(size):
-        rated[token] = abs(clauses.cues.prior[token]) >= WEAKEST_OPINION and tokens.kinds[token] <= EMOTICON
+        rated[token] = (
+            abs(clauses.lexical.prior[token]) >= WEAKEST_OPINION and tokens.kinds[token] <= EMOTICON
+        )
         # A single word may be either, but a whole phrase is surely an opinion: "does not work".
         for inside in range(token, token + lengths[token] if rated[token] and lengths[token] > 1 else 0):
             states[inside] = OUTSIDE

@@ -17,7 +17,7 @@ from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import STATUSES
 from moodwire.messages.qa import QA_SENTIMENTS, Pair, QALabel, QAResult
 from moodwire.model import LabelLosses, Model, TopClasses
-from moodwire.numerics.cores import side_by_side
+from moodwire.numerics.cores import in_parallel
 from moodwire.numerics.kernels import Bools, Doubles
 from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
@@ -164,7 +164,7 @@ class QAModel(Model[QAExamples]):
             words = keyword_examples(labels, vocabulary, opinions)
             return fit_keywords(words, topics, options, progress) if words else topics
 
-        sentiment, topics = side_by_side(fitted_sentiment, fitted_topics)
+        sentiment, topics = in_parallel(fitted_sentiment, fitted_topics)
         notes = {
             "labels": len(labels),
             "base": base and base.version,

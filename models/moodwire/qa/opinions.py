@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from moodwire.numerics.hash_table import MISSING, Table, find_row
 from moodwire.numerics.kernels import Hashes, Ints, kernel
-from moodwire.text.lexicon import PLAIN, Cues, Entries, Lexicon, cues_of
+from moodwire.text.lexicon import PLAIN, Lexicon, LexiconArrays, LexiconFeatures, lexicon_features
 from moodwire.text.tokens import Tokens, combine, paired, tokenize, word_at
 
 WEAKEST_OPINION = 0.75
@@ -60,13 +60,13 @@ class Opinions:
         return self.lexicon.arrays() | {"opinions.openings": self.openings}
 
     @cached_property
-    def lookup(self) -> tuple[Entries, Hashes]:
+    def lookup(self) -> tuple[LexiconArrays, Hashes]:
         return self.lexicon.lookup, Table(self.openings).slots
 
 
 @kernel
-def opinions_in(lexicon: Entries, openings: Hashes, tokens: Tokens) -> tuple[Cues, Ints]:
-    """The lexicon's cues, a phrase's on its first token; and the length of the match that begins at each."""
+def opinions_in(lexicon: LexiconArrays, openings: Hashes, tokens: Tokens) -> tuple[LexiconFeatures, Ints]:
+    """The features, with a phrase's on its first token, and the length of the match at each token."""
     bounds, kinds, flags, words, starts, ends, spellings = tokens
     hashes, lengths = np.zeros(len(words), np.uint64), np.zeros(len(words), np.int32)
     for text in range(len(bounds) - 1):
@@ -79,4 +79,4 @@ def opinions_in(lexicon: Entries, openings: Hashes, tokens: Tokens) -> tuple[Cue
                     if find_row(lexicon.slots, phrase) != MISSING:
                         hashes[token], lengths[token] = phrase, more + 1
             token += lengths[token]
-    return cues_of(lexicon, Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)), lengths
+    return lexicon_features(lexicon, Tokens(bounds, kinds, flags, hashes, starts, ends, spellings)), lengths

@@ -29,7 +29,7 @@ _TEMPLATES, _LETTERS, _OPINION_REACH = 13, 0.5, 6
 
 @kernel
 def word_features(clauses: Clauses) -> Observations:
-    tokens, cues, firsts = clauses.tokens, clauses.cues, clauses.first_tokens
+    tokens, lexical, firsts = clauses.tokens, clauses.lexical, clauses.first_tokens
     size, sentences = len(tokens.hashes), len(firsts) - 1
     own, around = room_for(_TEMPLATES * size), room_for(size)
     links, sentence_of = np.full(size, 1, np.int8), np.empty(size, np.int32)
@@ -39,11 +39,11 @@ def word_features(clauses: Clauses) -> Observations:
         opinions, valence = 0, 0.0
         for token in range(start, end):
             is_opinion[token], spelled[token] = (
-                abs(cues.prior[token]) >= WEAKEST_OPINION,
+                abs(lexical.prior[token]) >= WEAKEST_OPINION,
                 tokens.kinds[token] == WORD,
             )
             sorts[token], sentence_of[token] = 1 + tokens.kinds[token] + 16 * is_opinion[token], sentence
-            opinions, valence = opinions + is_opinion[token], valence + cues.valence[token]
+            opinions, valence = opinions + is_opinion[token], valence + lexical.valence[token]
             put(around, _SENTENCE, sentence, tokens.hashes[token], 1 / np.sqrt(end - start))
         if start < end:
             links[start], words = START, tokens.hashes[start:end]

@@ -33,7 +33,7 @@ _HAN_END = 0x40000
 _ENTITY = re.compile(r"&(?:amp;)?(#?\w{2,8};)")
 
 
-class Letters(NamedTuple):
+class FoldedTexts(NamedTuple):
     """Folded texts end to end. Text `i` is `bounds[i]:bounds[i + 1]`, and its last letter is a space.
 
     `places` gives each letter's code point index in its own text.
@@ -46,7 +46,7 @@ class Letters(NamedTuple):
 
 
 def unfolded(texts: Sequence[str]) -> tuple[CodePoints, Ints, Ints, CodePoints, Bytes]:
-    """What `fold` takes. HTML entities count as their characters, since many sources escape them."""
+    """The arguments of `fold`. HTML entities count as their characters, since many sources escape them."""
     joined = "".join(texts)
     if "&" in joined:
         texts = [_ENTITY.sub(_unescape, text) if "&" in text else text for text in texts]
@@ -96,7 +96,7 @@ def _table() -> tuple[Ints, CodePoints, Bytes]:
 @kernel
 def fold(
     source: CodePoints, lengths: Ints, fold_bounds: Ints, fold_codes: CodePoints, fold_sorts: Bytes
-) -> Letters:
+) -> FoldedTexts:
     size = len(lengths)
     for code in source:
         size += 1 if code < 128 else _LONGEST_FOLD
@@ -126,4 +126,4 @@ def fold(
         codes[written], sorts[written], places[written] = ord(" "), SPACE, length
         written += one
         bounds[text + 1] = written
-    return Letters(bounds, codes[:written], sorts[:written], places[:written])
+    return FoldedTexts(bounds, codes[:written], sorts[:written], places[:written])

@@ -1,4 +1,4 @@
-"""Knowing a text again without keeping it: which texts a model was trained on, and which are held out."""
+"""Recognising a text without storing it: which texts a model was trained on, and which are held out."""
 
 import re
 from collections.abc import Iterable

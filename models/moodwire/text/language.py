@@ -44,11 +44,11 @@ class Language(NamedTuple):
 
     def statuses(self, tokens: Tokens, rows: Ints) -> Bytes:
         """OK, EMPTY or UNREADABLE for each text. `rows` are the tokens' rows in the vocabulary."""
-        return weigh(self, tokens, rows)[0]
+        return language_evidence(self, tokens, rows)[0]
 
     def evidence(self, tokens: Tokens, rows: Ints) -> Floats:
         """Each text's log odds of being in this language, from its words in scripts that are known."""
-        return weigh(self, tokens, rows)[1]
+        return language_evidence(self, tokens, rows)[1]
 
 
 @inline
@@ -131,7 +131,7 @@ def _is_known_script(letter: int, counts: Floats) -> bool:
 
 
 @kernel
-def weigh(language: Language, tokens: Tokens, rows: Ints) -> tuple[Bytes, Floats]:
+def language_evidence(language: Language, tokens: Tokens, rows: Ints) -> tuple[Bytes, Floats]:
     known_evidence, counts, unseen, threshold = language
     bounds, kinds, flags, _, _, _, (letter_bounds, letters) = tokens
     statuses, totals = np.full(len(bounds) - 1, EMPTY, np.uint8), np.zeros(len(bounds) - 1, np.float32)

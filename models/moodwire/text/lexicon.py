@@ -53,7 +53,7 @@ _NEGATION_REACH = 4
 _NEGATED, _STRESSED, _DAMPED, _BEFORE_BUT, _AFTER_BUT = -0.6, 1.3, 0.7, 0.5, 1.5
 
 
-class Cues(NamedTuple):
+class LexiconFeatures(NamedTuple):
     """For each token: its valence alone, its valence in context, whether it is negated, and its role.
 
     `emphasis` is less than 1 before a "but" and more after it, to the end of the sentence.
@@ -66,8 +66,8 @@ class Cues(NamedTuple):
     roles: Bytes
 
 
-class Entries(NamedTuple):
-    """A lexicon as kernels take it."""
+class LexiconArrays(NamedTuple):
+    """A lexicon in the form that kernels take."""
 
     slots: Hashes
     valences: Floats
@@ -111,17 +111,16 @@ class Lexicon:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"lexicon.keys": self.keys, "lexicon.valences": self.valences, "lexicon.roles": self.roles}
 
-    def read(self, tokens: Tokens) -> Cues:
-        return cues_of(self.lookup, tokens)
-
     @cached_property
-    def lookup(self) -> Entries:
+    def lookup(self) -> LexiconArrays:
         # A missing word's row is -1, which is the blank entry added here.
-        return Entries(Table(self.keys).slots, np.pad(self.valences, (0, 1)), np.pad(self.roles, (0, 1)))
+        return LexiconArrays(
+            Table(self.keys).slots, np.pad(self.valences, (0, 1)), np.pad(self.roles, (0, 1))
+        )
 
 
 @kernel
-def cues_of(entries: Entries, tokens: Tokens) -> Cues:
+def lexicon_features(entries: LexiconArrays, tokens: Tokens) -> LexiconFeatures:
     slots, valences, word_roles = entries
     bounds, kinds, flags, rows = tokens.bounds, tokens.kinds, tokens.flags, find_rows(slots, tokens.hashes)
     prior, valence = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
@@ -155,4 +154,4 @@ def cues_of(entries: Entries, tokens: Tokens) -> Cues:
                     clause_start, weight = token + 1, _AFTER_BUT if role == CONTRASTS else 1.0
     for token in range(len(rows)):
         valence[token] *= emphasis[token]
-    return Cues(prior, valence, negated, emphasis, roles)
+    return LexiconFeatures(prior, valence, negated, emphasis, roles)

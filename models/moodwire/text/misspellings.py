@@ -1,4 +1,4 @@
-"""Teaches a lexicon the likely misspellings of its common words, so that reading them costs nothing more."""
+"""Adds the likely misspellings of common words to a lexicon, so that they need no look-up of their own."""
 
 from collections.abc import Iterator
 
@@ -9,20 +9,20 @@ from moodwire.text.lexicon import PLAIN, Lexicon
 from moodwire.text.tokens import Spellings
 from moodwire.text.vocabulary import Vocabulary
 
-# One slip in a shorter word too often makes another word.
+# One typo in a shorter word too often makes another word.
 _SHORTEST = 7
 _COMMON, _RARE_SHARE = 10, 0.1
 
 
 def with_misspellings(lexicon: Lexicon, vocabulary: Vocabulary) -> Lexicon:
-    """The lexicon, and the slips of its words that are not themselves words of the vocabulary."""
+    """The lexicon, and the typos of its words that are not themselves words of the vocabulary."""
     entries = Table(lexicon.keys).find(vocabulary.table.keys)
-    slips, sources = [], []
+    typos, sources = [], []
     for row in np.flatnonzero((entries != MISSING) & (vocabulary.counts >= _COMMON)).tolist():
         if len(vocabulary.words[row]) >= _SHORTEST and lexicon.roles[entries[row]] == PLAIN:
-            slips += (found := list(_slips(vocabulary.words[row])))
+            typos += (found := list(_typos(vocabulary.words[row])))
             sources += [row] * len(found)
-    keys, meant = Spellings.of(slips).hashes(), np.array(sources, np.int64)
+    keys, meant = Spellings.of(typos).hashes(), np.array(sources, np.int64)
     rows = vocabulary.table.find(keys)
     rare = (rows == MISSING) | (vocabulary.counts[rows] <= _RARE_SHARE * vocabulary.counts[meant])
     # Of equal keys the first counts, so the lexicon's own words keep their entries.
@@ -31,7 +31,7 @@ def with_misspellings(lexicon: Lexicon, vocabulary: Vocabulary) -> Lexicon:
     return Lexicon(keys, lexicon.valences[taken], lexicon.roles[taken])
 
 
-def _slips(word: str) -> Iterator[str]:
+def _typos(word: str) -> Iterator[str]:
     """The word with an inner letter dropped, doubled or swapped with the next, or one vowel for another."""
     for at in range(1, len(word) - 1):
         head, letter, tail = word[:at], word[at], word[at + 1 :]

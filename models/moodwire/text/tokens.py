@@ -96,7 +96,7 @@ def word_at(words: Hashes, at: int, end: int) -> np.uint64:
 
 
 def hash_of(spelling: str) -> np.uint64:
-    """For a kernel's constants, so it compiles nothing."""
+    """A spelling's hash, worked out in Python, so that a kernel's constants need nothing compiled."""
     with np.errstate(over="ignore"):
         return reduce(hashed.py_func, map(ord, spelling), SEED)  # type: ignore[attr-defined]
 

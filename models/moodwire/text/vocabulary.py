@@ -1,4 +1,4 @@
-"""The words that a model has met, and how often."""
+"""The words in a model's training texts, with their counts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from moodwire.numerics.kernels import Bools, Ints, Longs
 from moodwire.text.language import UNREADABLE, Language
 from moodwire.text.scanner import WORD
 from moodwire.text.tokens import STRETCHED, TAGGED, Spellings, Tokens
-from moodwire.text.words import Words, word_rows
+from moodwire.text.words import VocabularyArrays, word_rows
 
 # A text is unreadable only on odds of 20 to 1, and never so readily that over one in a thousand of
 # the texts that a model learned from would be.
@@ -71,16 +71,16 @@ class Vocabulary:
         self, tokens: Tokens, which: Bools, min_count: int, weights: Longs | None = None
     ) -> "Vocabulary":
         places = np.flatnonzero(which)
-        hashes, first, word_of, meetings = np.unique(tokens.hashes[places], True, True, True)
-        counts = meetings if weights is None else np.bincount(word_of, weights[places]).astype(np.int64)
+        hashes, first, word_of, occurrences = np.unique(tokens.hashes[places], True, True, True)
+        counts = occurrences if weights is None else np.bincount(word_of, weights[places]).astype(np.int64)
         rows = self.table.find(hashes)
         known = rows != MISSING
         known_counts = self.counts.copy()
         known_counts[rows[known]] += counts[known]
-        new = np.flatnonzero(~known & (meetings >= min_count))
+        new = np.flatnonzero(~known & (occurrences >= min_count))
         new = new[np.argsort(-counts[new], kind="stable")]
-        # Good and Turing: a word met n times would be unknown to a model that had one meeting fewer.
-        unseen = self.unseen * self.counts.sum() + counts[~known & (meetings <= min_count)].sum()
+        # The Good-Turing estimate: the chance of a new word is the share of words that were barely seen.
+        unseen = self.unseen * self.counts.sum() + counts[~known & (occurrences <= min_count)].sum()
         return Vocabulary(
             self.words + tokens.spellings.words(places[first[new]]),
             np.concatenate([known_counts, counts[new]]),
@@ -112,9 +112,9 @@ class Vocabulary:
         return Table(self.spellings.hashes())
 
     @cached_property
-    def lookup(self) -> Words:
+    def lookup(self) -> VocabularyArrays:
         log_shares = np.log(self.counts / self.counts.sum()).astype(np.float32)
-        return Words(self.table.slots, self.counts.copy(), log_shares)
+        return VocabularyArrays(self.table.slots, self.counts.copy(), log_shares)
 
     @cached_property
     def language(self) -> Language:

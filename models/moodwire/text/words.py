@@ -15,8 +15,8 @@ _LONGEST_PART = 13
 _LEAST_LIKELY = -2.6
 
 
-class Words(NamedTuple):
-    """A vocabulary as kernels take it."""
+class VocabularyArrays(NamedTuple):
+    """A vocabulary in the form that kernels take."""
 
     slots: Hashes
     counts: Longs
@@ -24,7 +24,7 @@ class Words(NamedTuple):
 
 
 @kernel
-def word_rows(words: Words, tokens: Tokens) -> Ints:
+def word_rows(words: VocabularyArrays, tokens: Tokens) -> Ints:
     """Each token's row, or MISSING.
 
     A stretched word that is unknown as it stands ("loove") is taken for its commonest shortening
@@ -55,7 +55,7 @@ def _shortened(word: CodePoints, choice: int) -> np.uint64:
 
 
 @kernel
-def rows_with_hashtags(words: Words, tokens: Tokens) -> tuple[Tokens, Ints]:
+def rows_with_hashtags(words: VocabularyArrays, tokens: Tokens) -> tuple[Tokens, Ints]:
     """The tokens with run-on hashtags split, and their rows. The parts share the span of the whole."""
     rows, (letter_bounds, letters) = word_rows(words, tokens), tokens.spellings
     size = len(rows)
@@ -97,7 +97,7 @@ def _runs_on(tokens: Tokens, rows: Ints, token: int) -> bool:
 
 
 @kernel
-def _likeliest_parts(words: Words, letters: CodePoints) -> tuple[bool, Ints, Hashes]:
+def _likeliest_parts(words: VocabularyArrays, letters: CodePoints) -> tuple[bool, Ints, Hashes]:
     """Viterbi from the right: whether any split will do, and the best word to begin at each letter."""
     lengths, parts = np.empty(len(letters), np.int32), np.empty(len(letters), np.uint64)
     best = np.zeros(len(letters) + 1, np.float64)
@@ -113,7 +113,7 @@ def _likeliest_parts(words: Words, letters: CodePoints) -> tuple[bool, Ints, Has
 
 @kernel
 def _taken(values: NDArray[Any], places: Ints) -> NDArray[Any]:
-    """Indexing by an array, which takes numba far longer to compile."""
+    """`values[places]`, which numba takes far longer to compile when it is written that way."""
     taken = np.empty(len(places), values.dtype)
     for at, place in enumerate(places):
         taken[at] = values[np.uint32(place)]

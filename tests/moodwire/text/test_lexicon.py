@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from moodwire.text.lexicon import Lexicon
+from moodwire.text.lexicon import Lexicon, lexicon_features
 from moodwire.text.misspellings import with_misspellings
 from moodwire.text.tokens import tokenize
 from moodwire.text.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ def lexicon():
 
 @pytest.fixture(scope="module")
 def valence(lexicon):
-    return lambda text: float(lexicon.read(tokenize([text])).valence.sum())
+    return lambda text: float(lexicon_features(lexicon.lookup, tokenize([text])).valence.sum())
 
 
 def test_words_have_vaders_valences(valence):
@@ -45,12 +45,14 @@ def test_what_follows_but_outweighs_what_precedes_it(valence):
 
 
 def test_nothing_carries_over_to_the_next_text(lexicon):
-    cues = lexicon.read(tokenize(["but not very", "good", "but"]))
-    assert cues.valence[3] == cues.prior[3] > 0
+    lexical = lexicon_features(lexicon.lookup, tokenize(["but not very", "good", "but"]))
+    assert lexical.valence[3] == lexical.prior[3] > 0
 
 
 def test_slips_of_a_common_word_share_its_valence_unless_they_are_words(lexicon):
     vocabulary = Vocabulary.learn(tokenize(["wonderful terrible tarrible"] * 20))
-    cues = with_misspellings(lexicon, vocabulary).read(tokenize(["wonderful wondreful terible tarrible"]))
-    assert cues.prior[0] == cues.prior[1]
-    assert np.sign(cues.prior).tolist() == [1, 1, -1, 0]
+    lexical = lexicon_features(
+        with_misspellings(lexicon, vocabulary).lookup, tokenize(["wonderful wondreful terible tarrible"])
+    )
+    assert lexical.prior[0] == lexical.prior[1]
+    assert np.sign(lexical.prior).tolist() == [1, 1, -1, 0]

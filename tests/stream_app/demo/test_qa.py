@@ -4,11 +4,11 @@ import msgspec
 from rich.console import Console
 
 from moodwire.qa.model import QAModel
-from stream_app.demo.qa import Answers
+from stream_app.demo.qa import AnswersScene
 
 
 def test_the_scene_shows_each_pair_that_it_sent_with_its_verdict():
-    scene = Answers()
+    scene = AnswersScene()
     pairs = [pair for _, pair in scene.traffic(0, 12)]
     results = QAModel.starter().score(pairs)
     scene.see(SimpleNamespace(values=[None, *map(msgspec.json.encode, results)]))

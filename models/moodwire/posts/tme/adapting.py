@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.numerics.cores import side_by_side
+from moodwire.numerics.cores import in_parallel
 from moodwire.numerics.dense import times
 from moodwire.numerics.hash_table import MISSING
 from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
@@ -176,7 +176,7 @@ def _best_precision(
     best, least = _PRECISIONS[0], np.inf
     for precision in _PRECISIONS:
         starts = zip(folds, points, strict=True)
-        points = side_by_side(
+        points = in_parallel(
             *(partial(lbfgs.fit, rest, precision, point, iterations, step) for (rest, _), point in starts)
         )
         loss = sum(held.loss(held.logits(point))[0] for (_, held), point in zip(folds, points, strict=True))

@@ -15,8 +15,8 @@ import numpy as np
 from moodwire.numerics.hash_table import MISSING, Table, find_rows
 from moodwire.numerics.kernels import Hashes, Ints, kernel
 from moodwire.numerics.sparse import Sparse
-from moodwire.posts.tme.tone import TONES, tones
-from moodwire.text.lexicon import Cues
+from moodwire.posts.tme.tone import TONES, tone_features
+from moodwire.text.lexicon import LexiconFeatures
 from moodwire.text.scanner import WORD
 from moodwire.text.tokens import Tokens, combine, grams
 from moodwire.topics.inference import TopicMix
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
 
     tokens: Tokens
     rows: Ints
-    cues: Cues
+    lexical: LexiconFeatures
     mix: TopicMix
 
 
@@ -91,11 +91,11 @@ def pair_keys(tokens: Tokens) -> Hashes:
 
 
 @kernel
-def negated_keys(tokens: Tokens, cues: Cues) -> Hashes:
+def negated_keys(tokens: Tokens, lexical: LexiconFeatures) -> Hashes:
     keys, count = np.empty(len(tokens.hashes), np.uint64), 0
     for token, word in enumerate(tokens.hashes):
         keys[count] = word ^ _NEGATED_MARK
-        count += cues.negated[token]
+        count += lexical.negated[token]
     return keys[:count]
 
 
@@ -128,12 +128,12 @@ def _paper(layout: FeatureColumns, reading: Reading) -> Sparse:
 @kernel
 def _rich(layout: FeatureColumns, reading: Reading) -> Sparse:
     _, first_word, first_key, width, slots = layout
-    tokens, rows, cues, (_, _, strongest, topic_weights) = reading
-    token_bounds, negated, emphasis = tokens.bounds, cues.negated, cues.emphasis
-    unknown, tone_rows = _unknown_words(tokens, rows), tones(tokens, cues)
+    tokens, rows, lexical, (_, _, strongest, topic_weights) = reading
+    token_bounds, negated, emphasis = tokens.bounds, lexical.negated, lexical.emphasis
+    unknown, tone_rows = _unknown_words(tokens, rows), tone_features(tokens, lexical)
     gram_bounds, gram_keys = grams(tokens.spellings, unknown)
     pair_rows, gram_rows = find_rows(slots, pair_keys(tokens)), find_rows(slots, gram_keys)
-    negated_rows = find_rows(slots, negated_keys(tokens, cues))
+    negated_rows = find_rows(slots, negated_keys(tokens, lexical))
     size = 2 * len(rows) + len(negated_rows) + len(gram_rows) + tone_rows.size + strongest.size + 1
     bounds, columns, values = (
         np.zeros(len(token_bounds), np.int32),

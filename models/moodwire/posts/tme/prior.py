@@ -40,7 +40,7 @@ def supported_keys(reading: Reading, min_count: int) -> Hashes:
     words = np.flatnonzero(tokens.kinds == WORD)
     _, first = np.unique(tokens.hashes[words], return_index=True)
     _, grams = tokens.spellings.grams(words[first].astype(np.int32))
-    found = pair_keys(tokens)[texts[:-1] == texts[1:]], negated_keys(tokens, reading.cues), grams
+    found = pair_keys(tokens)[texts[:-1] == texts[1:]], negated_keys(tokens, reading.lexical), grams
     keys, counts = np.unique(np.concatenate(found), return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_KEYS]
     return keys[commonest[counts[commonest] >= min_count]]
@@ -79,7 +79,7 @@ def spread(
     room = np.log(np.e + texts / (uses + 1)) / _USUAL_RARITY
     room[: features.first_word] = 1
     room[features.first_word - features.topics : features.first_word] = _TOPIC_ROOM
-    room[features.first_word + rows[(rows >= 0) & (reading.cues.prior != 0)]] *= _OPINION_ROOM
+    room[features.first_word + rows[(rows >= 0) & (reading.lexical.prior != 0)]] *= _OPINION_ROOM
     room[features.first_key :] *= _KEY_ROOM
     return Sparse.of(
         np.concatenate([columns, grams.rows()]),

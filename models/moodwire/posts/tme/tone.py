@@ -3,7 +3,7 @@
 import numpy as np
 
 from moodwire.numerics.kernels import Floats, vector_kernel
-from moodwire.text.lexicon import NEGATES, Cues
+from moodwire.text.lexicon import NEGATES, LexiconFeatures
 from moodwire.text.scanner import EMOJI, EMOTICON
 from moodwire.text.tokens import SHOUTED, STRETCHED, Tokens
 
@@ -11,10 +11,10 @@ TONES = 18
 
 
 @vector_kernel
-def tones(tokens: Tokens, cues: Cues) -> Floats:
+def tone_features(tokens: Tokens, lexical: LexiconFeatures) -> Floats:
     """A row of TONES numbers for each text, the first of them a constant."""
     bounds, kinds, flags = tokens.bounds, tokens.kinds, tokens.flags
-    prior, valence, negated, _, roles = cues
+    prior, valence, negated, _, roles = lexical
     rows = np.zeros((len(bounds) - 1, TONES), np.float32)
     for text in range(len(rows)):
         positive = negative = highest = lowest = last = 0.0

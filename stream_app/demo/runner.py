@@ -27,7 +27,7 @@ _DRAW_SECONDS = 0.5
 _DRAWS_PER_LINE = 4
 
 
-class Show:
+class DemoRunner:
     def __init__(self, scenes: Sequence[Scene], worker: Worker, settings: Settings) -> None:
         self._scenes = scenes
         self._worker = worker
