@@ -23,7 +23,7 @@ from moodwire.storage import STARTERS
 from stream_app.local.worker import Worker
 from stream_app.model_store.catalogue import Catalogue, Decision
 from stream_app.model_store.store import connect_store
-from stream_app.roles.retraining.child import Product, Task, train_in_child
+from stream_app.roles.retraining.child import TrainingResult, TrainingTask, train_in_child
 from stream_app.settings.definition import PREFIX
 
 LABELS, SAMPLE = 100_000, 20_000
@@ -46,8 +46,8 @@ def cost() -> Iterator[Figure]:
     rows += sample_rows(from_python(Post, ({"text": text} for text in distinct_texts(SAMPLE))))
     used = {"seconds": 0.0, "bytes": 0.0}
 
-    async def watched() -> Product:
-        task = Task("posts", str(STARTERS / "posts"), None, None, True, True, 0)
+    async def watched() -> TrainingResult:
+        task = TrainingTask("posts", str(STARTERS / "posts"), None, None, True, True, 0)
         training = asyncio.create_task(train_in_child(task, rows, 1800))
         while not training.done():
             for child in psutil.Process().children():
@@ -98,12 +98,12 @@ def swap() -> Iterator[Figure]:
 
 def _retrain(bench: Bench, workers: list[Worker]) -> tuple[float, float, float]:
     def ask(catalogue: Catalogue) -> None:
-        catalogue.shelf("posts").requests += 1
+        catalogue.history("posts").requests += 1
 
     async def decided() -> Decision:
         async with connect_store(bench.settings.replace({PREFIX: "live"})) as store:
             await store.change(ask)
-            while not (decisions := (await store.read()).shelf("posts").decisions):
+            while not (decisions := (await store.read()).history("posts").decisions):
                 await asyncio.sleep(0.25)
             return decisions[0]
 

@@ -59,21 +59,33 @@ def _subcommand(name: str, *options: Callable[[Any], Any]) -> Callable[[Callable
 async def list_models(store: ModelStore, settings: Settings, kind: str | None, as_json: bool) -> None:
     """Show the stored versions, which one serves, and what the last trainings decided."""
     catalogue = await store.read()
-    shelves = {each: catalogue.shelf(each) for each in ([kind] if kind else KINDS)}
+    histories = {each: catalogue.history(each) for each in ([kind] if kind else KINDS)}
     if as_json:
         print_json(
-            {each: _described(shelf, _default(settings, each).version) for each, shelf in shelves.items()}
+            {
+                each: _described(history, _default(settings, each).version)
+                for each, history in histories.items()
+            }
         )
         return
-    for each, shelf in shelves.items():
+    for each, history in histories.items():
         rows = [
-            [one.name, _state(shelf, one.name), one.origin, _moment(one.time), one.base]
-            for one in shelf.versions
+            [
+                one.name,
+                _state(history, one.name),
+                one.origin,
+                _moment(one.time),
+                one.base,
+                _moment(one.expires),
+            ]
+            for one in history.versions
         ]
-        own = [_default(settings, each).version, _state(shelf, DEFAULT), DEFAULT, None, None]
-        print_table(f"{each} models", ["version", "state", "origin", "time", "base"], [*rows[::-1], own])
-        if shelf.decisions:
-            _print_decisions(f"{each} trainings", shelf.decisions[::-1][:_DECISIONS_SHOWN])
+        own = [_default(settings, each).version, _state(history, DEFAULT), DEFAULT, None, None, None]
+        print_table(
+            f"{each} models", ["version", "state", "origin", "time", "base", "expires"], [*rows[::-1], own]
+        )
+        if history.decisions:
+            _print_decisions(f"{each} trainings", history.decisions[::-1][:_DECISIONS_SHOWN])
 
 
 @_subcommand(
@@ -87,8 +99,8 @@ async def retrain(store: ModelStore, settings: Settings, kind: str | None, wait:
 
     def ask(catalogue: Catalogue) -> dict[str, int]:
         for each in kinds:
-            catalogue.shelf(each).requests += 1
-        return {each: catalogue.shelf(each).requests for each in kinds}
+            catalogue.history(each).requests += 1
+        return {each: catalogue.history(each).requests for each in kinds}
 
     kinds = [kind] if kind else KINDS
     requests = await store.change(ask)
@@ -108,22 +120,21 @@ async def retrain(store: ModelStore, settings: Settings, kind: str | None, wait:
     "publish", click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 )
 async def publish(store: ModelStore, settings: Settings, folder: Path) -> None:
-    """Serve the model in DIR, with no gate, and make it the base that retraining adapts."""
+    """Serve the model in DIR without testing it, and make it the base for retraining."""
     announce_compiling()
     stored = checked_model(Stored.load(folder)).stored
-    parcel = await store.send(packed(stored))
+    blob = await store.send(packed(stored))
 
     def add(catalogue: Catalogue) -> ModelHistory:
-        version = Version(stored.version, "published", time.time(), stored.version, parcel)
+        version = Version(stored.version, "published", time.time(), stored.version, blob)
         catalogue.add(stored.kind, version, settings[MODELS_KEPT])
-        return catalogue.shelf(stored.kind)
+        return catalogue.history(stored.kind)
 
-    shelf = await store.change(add)
-    await store.sweep()
-    waits = f"It will serve after `moodwire models unpin`, since {shelf.serving} is pinned."
-    say(
-        f"Published {stored.version}. {'Workers now serve it.' if shelf.serving == stored.version else waits}"
-    )
+    history = await store.change(add)
+    await store.remove_orphans()
+    waits = f"It will serve after `moodwire models unpin`, since {history.serving} is pinned."
+    outcome = "Workers now serve it." if history.serving == stored.version else waits
+    say(f"Published {stored.version}. {outcome}")
 
 
 @_subcommand("export", click.argument("version", default="posts"), out_option)
@@ -131,7 +142,7 @@ async def export(store: ModelStore, settings: Settings, version: str, out: Path)
     """Write a version to a folder, for --model. By default, the posts model that serves."""
     catalogue = await store.read()
     kind, name = _named(catalogue, settings, version)
-    found = catalogue.shelf(kind).find(name)
+    found = catalogue.history(kind).find(name)
     stored = unpacked(await store.fetch(found)) if found else _default(settings, kind)
     stored.save(out)
     say(f"{stored.version} is in {out}.")
@@ -141,14 +152,14 @@ async def export(store: ModelStore, settings: Settings, version: str, out: Path)
 async def pin(store: ModelStore, settings: Settings, version: str) -> None:
     """Serve a version, and retrain no more, until `unpin`. By default, the posts model that serves."""
     kind, name = _named(await store.read(), settings, version)
-    await _apply(store, kind, lambda shelf: shelf.pin(name))
+    await _apply(store, kind, lambda history: history.pin(name))
 
 
 @_subcommand("unpin", kinds_argument)
 async def unpin(store: ModelStore, settings: Settings, kind: str | None) -> None:
     """Release a pin or a rollback: serve the newest version that was not rolled back, and retrain again."""
     catalogue = await store.read()
-    pinned = [each for each in ([kind] if kind else KINDS) if catalogue.shelf(each).pinned]
+    pinned = [each for each in ([kind] if kind else KINDS) if catalogue.history(each).pinned]
     for each in pinned:
         await _apply(store, each, ModelHistory.unpin)
     if not pinned:
@@ -162,10 +173,10 @@ async def rollback(store: ModelStore, settings: Settings, kind: str) -> None:
 
 
 async def _apply(store: ModelStore, kind: str, edit: Callable[[ModelHistory], None]) -> None:
-    await store.change(lambda catalogue: edit(catalogue.shelf(kind)))
-    shelf = (await store.read()).shelf(kind)
-    name = f"their own {kind} model" if shelf.serving == DEFAULT else shelf.serving
-    say(f"Workers now serve {name}{', until `moodwire models unpin`' * shelf.pinned}.")
+    await store.change(lambda catalogue: edit(catalogue.history(kind)))
+    history = (await store.read()).history(kind)
+    name = f"their own {kind} model" if history.serving == DEFAULT else history.serving
+    say(f"Workers now serve {name}{', until `moodwire models unpin`' * history.pinned}.")
 
 
 def _default(settings: Settings, kind: str) -> Stored:
@@ -174,9 +185,9 @@ def _default(settings: Settings, kind: str) -> Stored:
 
 def _named(catalogue: Catalogue, settings: Settings, given: str) -> tuple[str, str]:
     for kind in KINDS:
-        shelf = catalogue.shelf(kind)
-        if given == kind or shelf.find(given):
-            return kind, shelf.serving if given == kind else given
+        history = catalogue.history(kind)
+        if given == kind or history.find(given):
+            return kind, history.serving if given == kind else given
         if given in (DEFAULT, f"{kind}-{DEFAULT}", _default(settings, kind).version):
             return kind, DEFAULT
     raise UsageError(f"the store has no version {given}; `moodwire models list` shows those it has")
@@ -184,36 +195,37 @@ def _named(catalogue: Catalogue, settings: Settings, given: str) -> tuple[str, s
 
 async def _decision(store: ModelStore, settings: Settings, kind: str, request: int) -> Decision:
     busy_at = time.time()
-    while (catalogue := await store.read()).shelf(kind).answered < request:
-        runs = [shelf.running for shelf in catalogue.shelves.values() if shelf.running]
+    while (catalogue := await store.read()).history(kind).answered < request:
+        runs = [history.running for history in catalogue.histories.values() if history.running]
         if any(time.time() < run.started + settings[RETRAIN_TIMEOUT] for run in runs):
             busy_at = time.time()
         if time.time() > busy_at + _SECONDS_FOR_A_TRAINER:
             raise MoodwireError("no worker with the training role has answered; the request waits for one")
         await asyncio.sleep(0.25)
-    return next(each for each in catalogue.shelf(kind).decisions if each.request >= request)
+    return next(each for each in catalogue.history(kind).decisions if each.request >= request)
 
 
-def _described(shelf: ModelHistory, default: str) -> dict[str, object]:
-    fields = "origin", "time", "base", "replaced", "rolled_back"
+def _described(history: ModelHistory, default: str) -> dict[str, object]:
+    fields = "origin", "time", "base", "replaced", "rolled_back", "expires"
     return {
-        "serving": default if shelf.serving == DEFAULT else shelf.serving,
-        "pinned": shelf.pinned,
+        "serving": default if history.serving == DEFAULT else history.serving,
+        "pinned": history.pinned,
         "default": default,
-        "training": bool(shelf.running),
+        "training": bool(history.running),
         "versions": [
-            {"version": each.name} | {name: getattr(each, name) for name in fields} for each in shelf.versions
+            {"version": each.name} | {name: getattr(each, name) for name in fields}
+            for each in history.versions
         ],
-        "decisions": shelf.decisions,
+        "decisions": history.decisions,
     }
 
 
-def _state(shelf: ModelHistory, name: str) -> str:
-    if name == shelf.serving:
-        return "serving, pinned" if shelf.pinned else "serving"
-    if (version := shelf.find(name)) and version.rolled_back:
+def _state(history: ModelHistory, name: str) -> str:
+    if name == history.serving:
+        return "serving, pinned" if history.pinned else "serving"
+    if (version := history.find(name)) and version.rolled_back:
         return "rolled back"
-    return "previous" if (serving := shelf.find(shelf.serving)) and serving.replaced == name else ""
+    return "previous" if (serving := history.find(history.serving)) and serving.replaced == name else ""
 
 
 def _print_decisions(title: str, decisions: Sequence[Decision]) -> None:
@@ -225,5 +237,5 @@ def _print_decisions(title: str, decisions: Sequence[Decision]) -> None:
     report_typos(decisions[0].report.set_aside)
 
 
-def _moment(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+def _moment(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"

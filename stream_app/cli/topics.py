@@ -1,23 +1,49 @@
 """`moodwire topics`."""
 
+import asyncio
+from typing import Any
+
 import click
 
+from moodwire.model import Model
 from moodwire.posts.model import PostModel
-from stream_app.cli.options import json_option, model_option
+from stream_app.cli.options import json_option, model_option, refuse_flags
 from stream_app.settings import Settings, with_settings
+from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
 from stream_app.settings.posts import POSTS_MODEL
 from stream_app.terminal import print_json, print_table
 
 
 @click.command("topics")
 @model_option
+@click.option("--live", is_flag=True, help="List the topics of the model that the workers are serving.")
 @json_option
-@with_settings()
-def command(model: str | None, as_json: bool, settings: Settings) -> None:
-    """List each topic's id, its share of the training posts, and its top words, largest first."""
-    topics = sorted(PostModel.named(model or settings[POSTS_MODEL]).topics, key=lambda topic: -topic.share)
+@with_settings(BOOTSTRAP_SERVERS, PREFIX)
+def command(model: str | None, live: bool, as_json: bool, settings: Settings) -> None:
+    """List each topic's id, name, share of the training posts and top words, largest first.
+
+    Workers fit the topics to your stream, so their results may have other topics than the starter or
+    --model has. Use --live to see those.
+    """
+    if live:
+        refuse_flags("does nothing with --live", "--model")
+    else:
+        refuse_flags("does nothing without --live", "--bootstrap-servers", "--prefix")
+    stored = asyncio.run(_serving(settings)) if live else None
+    chosen = stored or PostModel.named(model or settings[POSTS_MODEL])
+    topics = sorted(chosen.topics, key=lambda topic: -topic.share)
     if as_json:
         for topic in topics:
             print_json(topic)
     else:
-        print_table("", ["id", "share", "words"], [(t.id, t.share, " ".join(t.words)) for t in topics])
+        rows = [(topic.id, topic.name, topic.share, " ".join(topic.words)) for topic in topics]
+        print_table("", ["id", "name", "share", "words"], rows)
+
+
+async def _serving(settings: Settings) -> Model[Any] | None:
+    """None if the workers serve their own model."""
+    from stream_app.model_store.store import connect_store  # Kafka's client is slow to import.
+
+    async with connect_store(settings) as store:
+        history = (await store.read()).history(PostModel.kind)
+        return await store.model(version) if (version := history.find(history.serving)) else None

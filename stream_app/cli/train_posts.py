@@ -15,7 +15,7 @@ from moodwire.posts.options import PostTrainingOptions
 from moodwire.privacy import shared_words_of_posts
 from stream_app.cli.adapting import base_option, report_typos
 from stream_app.cli.file_options import files_argument
-from stream_app.cli.options import options_of, out_option
+from stream_app.cli.options import options_of, out_option, refuse_flags
 from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
@@ -39,6 +39,8 @@ def command(
     **options: Any,
 ) -> None:
     """Train topics, sentiment and emotions from the post labels in FILEs."""
+    if base:
+        refuse_flags("does nothing with --base, whose topics keep their own window", "--window")
     announce_compiling()
     adapted = PostModel.named(base) if base else None
     with progress_bars() as progress:

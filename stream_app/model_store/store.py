@@ -17,11 +17,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from moodwire.errors import MoodwireError
+from moodwire.model import Model
 from stream_app.kafka.connection import BATCH_BYTES, connected, new_producer
 from stream_app.kafka.log import Log, open_log
 from stream_app.kafka.sending import Messages, Sender
 from stream_app.kafka.topics import KafkaTopic, ensure_topics
 from stream_app.model_store.catalogue import FORMAT, BlobRef, Catalogue, OrphanBlob, Version
+from stream_app.model_store.kinds import checked_model, unpacked
 from stream_app.settings import Settings
 from stream_app.settings.training import MODEL_CATALOGUE_TOPIC, MODELS_TOPIC
 
@@ -37,7 +39,7 @@ class DamagedModelError(MoodwireError):
     """Kafka answered, and what it has of a model cannot be served."""
 
 
-class _Heading(msgspec.Struct):
+class _Revision(msgspec.Struct):
     format: int
     revision: int
 
@@ -47,7 +49,7 @@ def store_topics(settings: Settings) -> list[KafkaTopic]:
 
 
 class ModelStore:
-    """For one task at a time."""
+    """Only one task may use it at a time."""
 
     def __init__(self, settings: Settings, catalogues: Log, sender: Sender) -> None:
         self._settings, self._catalogues, self._sender = settings, catalogues, sender
@@ -62,11 +64,11 @@ class ModelStore:
         self._accepted.clear()
         async for records in self._catalogues.news():
             for record in records:
-                self._see(record.key or b"", record.value)
+                self._apply(record.key or b"", record.value)
         return msgspec.json.decode(self._latest, type=Catalogue)
 
     async def change(self, edit: Callable[[Catalogue], T]) -> T:
-        """Apply an edit to the newest catalogue. It may be called again, and is void if it raises."""
+        """Apply an edit to the newest catalogue. It may be called again. If it raises, nothing changes."""
         catalogue = await self.read()
         while True:
             outcome, key = edit(catalogue), uuid.uuid4().hex.encode()
@@ -79,27 +81,27 @@ class ModelStore:
                 return outcome
 
     async def send(self, content: bytes) -> BlobRef:
-        """Deliver a model's pieces. They are litter until `Catalogue.add` gives them a version."""
+        """Deliver a model's pieces. They are an orphan blob until `Catalogue.add` gives them a version."""
         size = min(self._sender.room(self._models), BATCH_BYTES) - 1000
         digest = await asyncio.to_thread(_sha256, content)
         async with open_log(self._settings, self._models) as pieces:
-            parcel = BlobRef(uuid.uuid4().hex, -(-len(content) // size), digest, await pieces.end())
+            blob = BlobRef(uuid.uuid4().hex, -(-len(content) // size), digest, await pieces.end())
         await self.change(
-            lambda catalogue: catalogue.litter.append(OrphanBlob(parcel, time.time() + _SENDING_SECONDS))
+            lambda catalogue: catalogue.orphans.append(OrphanBlob(blob, time.time() + _SENDING_SECONDS))
         )
-        for place, key in enumerate(parcel.keys()):
+        for place, key in enumerate(blob.piece_keys()):
             await self._sender.deliver(
                 self._models, Messages([key], [content[place * size : (place + 1) * size]]), 0
             )
-        return parcel
+        return blob
 
     async def fetch(self, version: Version) -> bytes:
         """A model's bytes, whole and as they were sent."""
-        parcel = version.parcel
-        found: dict[bytes | None, Any] = dict.fromkeys(parcel.keys())
+        blob = version.blob
+        found: dict[bytes | None, Any] = dict.fromkeys(blob.piece_keys())
         async with open_log(self._settings, self._models) as pieces:
             # A copy of the Kafka topic on another cluster may have other offsets.
-            for start in (min(parcel.offset, await pieces.end()), await pieces.position()):
+            for start in (min(blob.offset, await pieces.end()), await pieces.position()):
                 pieces.seek(start)
                 async with aclosing(pieces.news()) as news:
                     async for records in news:
@@ -108,34 +110,42 @@ class ModelStore:
                             return await asyncio.to_thread(_checked, version, list(found.values()))
         raise DamagedModelError(f"pieces of {version.name} are missing from {self._models}")
 
-    async def sweep(self) -> None:
+    async def model(self, version: Version) -> Model[Any]:
+        """A stored model, checked and ready to score."""
+        content = await self.fetch(version)
+        try:
+            return await asyncio.to_thread(lambda: checked_model(unpacked(content)))
+        except (MoodwireError, ValueError) as error:
+            raise DamagedModelError(str(error)) from error
+
+    async def remove_orphans(self) -> None:
         """Remove the pieces of pruned versions, and of those whose sender died."""
-        due = [each for each in (await self.read()).litter if each.due <= time.time()]
-        if keys := [key for each in due for key in each.parcel.keys()]:  # noqa: SIM118
+        due = [each for each in (await self.read()).orphans if each.due <= time.time()]
+        if keys := [key for each in due for key in each.blob.piece_keys()]:
             await self._sender.deliver(self._models, Messages(keys, [None] * len(keys)), 0)
 
             def forget(catalogue: Catalogue) -> None:
-                catalogue.litter = [each for each in catalogue.litter if each not in due]
+                catalogue.orphans = [each for each in catalogue.orphans if each not in due]
 
             await self.change(forget)
 
-    def _see(self, key: bytes, value: bytes | None) -> None:
+    def _apply(self, key: bytes, value: bytes | None) -> None:
         if value is None:
             self._outdated.discard(key)
             return
         try:
-            heading = msgspec.json.decode(value, type=_Heading)
-            if heading.format > FORMAT:
+            header = msgspec.json.decode(value, type=_Revision)
+            if header.format > FORMAT:
                 raise MoodwireError(
-                    f"the model store has format {heading.format}, which needs a newer Moodwire"
+                    f"the model store has format {header.format}, which needs a newer Moodwire"
                 )
             msgspec.json.decode(value, type=Catalogue)
         except ValueError:
-            log.warning("Passing over a message in %s that is no catalogue", self._catalogues.source.topic)
+            log.warning("Skipping a message in %s that is not a catalogue", self._catalogues.source.topic)
             return
-        if heading.revision > self._revision:
+        if header.revision > self._revision:
             self._outdated.update(filter(None, [self._key]))
-            self._key, self._latest, self._revision = key, value, heading.revision
+            self._key, self._latest, self._revision = key, value, header.revision
             self._accepted.add(key)
         elif key != self._key:
             self._outdated.add(key)
@@ -143,14 +153,14 @@ class ModelStore:
 
 @asynccontextmanager
 async def open_store(settings: Settings, sender: Sender) -> AsyncIterator[ModelStore]:
-    """In a worker, whose role has declared `store_topics`."""
+    """For a worker, whose role has declared `store_topics`."""
     async with open_log(settings, settings[MODEL_CATALOGUE_TOPIC]) as catalogues:
         yield ModelStore(settings, catalogues, sender)
 
 
 @asynccontextmanager
 async def connect_store(settings: Settings) -> AsyncIterator[ModelStore]:
-    """Anywhere else."""
+    """For a command, which has no producer of its own."""
     limits = await ensure_topics(settings, store_topics(settings))
     async with (
         connected(new_producer(settings), settings) as producer,
@@ -164,6 +174,6 @@ def _sha256(content: bytes) -> str:
 
 
 def _checked(version: Version, pieces: list[bytes]) -> bytes:
-    if _sha256(content := b"".join(pieces)) != version.parcel.sha256:
+    if _sha256(content := b"".join(pieces)) != version.blob.sha256:
         raise DamagedModelError(f"the pieces of {version.name} do not match its hash")
     return content

@@ -8,7 +8,7 @@ from moodwire.messages.batch import Batch
 from moodwire.qa.pipeline import LabelledPairs
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.model_store.swapping import follow_store
-from stream_app.roles.retraining.intake import pair_followers
+from stream_app.roles.retraining.writing import pair_followers
 from stream_app.settings import Settings
 from stream_app.settings.qa import QA_GROUP, qa_pipeline
 from stream_app.versions.publisher import VersionedPublisher

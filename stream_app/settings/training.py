@@ -40,8 +40,15 @@ TRAINING_FROM_INPUTS: Setting[bool] = Setting(
     "training_from_inputs",
     bool,
     True,
-    "Send sampled posts, and deletions of posts and pairs, to the training buffer. "
-    "Turn it off where no worker has the training role.",
+    "Have the other roles send sampled posts, deletions and erasures to the training buffer. "
+    "Turn it off only if you will never retrain.",
+)
+ERASE_AFTER: Setting[float] = Setting(
+    "erase_models_after",
+    Seconds,
+    86_400,
+    "The seconds from a user's erasure until the models that workers trained before it are gone.",
+    "SECONDS",
 )
 MODELS_KEPT: Setting[int] = Setting(
     "models_kept",

@@ -8,7 +8,7 @@ from moodwire.posts.pipeline import ScoredPosts
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.model_store.swapping import follow_store
 from stream_app.roles.posts.subject_metrics import by_subject
-from stream_app.roles.retraining.intake import post_followers
+from stream_app.roles.retraining.writing import post_followers
 from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP, post_pipeline

@@ -1,7 +1,7 @@
-"""The metrics of retraining, of the models in service, and of drift."""
+"""The metrics of retraining and of drift."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 from prometheus_client import Counter, Gauge
 
 from moodwire.model import Model
+from moodwire.retraining.buffer import Buffer
 from moodwire.retraining.gate import Outcome
+from moodwire.retraining.rows import SAMPLE
 from moodwire.text.scanner import CHARACTER
 from moodwire.text.tokens import tokenize
 from stream_app.model_store.catalogue import Decision, ModelHistory
 from stream_app.model_store.kinds import KINDS
+from stream_app.throttled_log import ThrottledLog
 
 BUFFER = Gauge(
     "moodwire_training_buffer_items", "Labels, and sampled posts, in the training buffer.", ["kind"]
@@ -32,11 +35,6 @@ ACCURACY = Gauge(
     "moodwire_held_out_accuracy", "At the last gate, of the serving and the candidate.", _HELD_OUT
 )
 
-AGE = Gauge(
-    "moodwire_model_age_seconds", "Since the serving model was stored, or a default loaded.", ["kind"]
-)
-LOAD_FAILURES = Counter("moodwire_model_load_failures", "Stored models that could not be served.", ["kind"])
-
 WORDS = Counter("moodwire_drift_words", "Words in the texts that were sampled for drift.", ["kind"])
 UNKNOWN_WORDS = Counter(
     "moodwire_drift_unknown_words", "Those of them that the model does not know.", ["kind"]
@@ -46,17 +44,28 @@ CONFIDENCE = Counter("moodwire_drift_confidence", "The sum of their confidences.
 
 _DRIFT_SECONDS, _DRIFT_TEXTS, _DRIFT_CHARACTERS = 0.5, 64, 500
 
+_warnings = ThrottledLog(3600)
+
 
 def declare_trainings() -> None:
-    """So that the first of each outcome is an increase."""
+    """Start each series at zero, so that Prometheus sees its first training as an increase."""
     for kind in KINDS:
         for outcome in get_args(Outcome):
             TRAININGS.labels(kind, outcome)
 
 
-def show_decisions(kind: str, shelf: ModelHistory) -> None:
-    """From the catalogue, so that they outlive the worker that trained."""
-    for decision in shelf.decisions:
+def show_buffer(buffer: Buffer) -> None:
+    for section in (*KINDS, SAMPLE):
+        BUFFER.labels(section).set(buffer.sizes[section])
+    for kind in KINDS:
+        EVICTED.labels(kind).inc(evicted := buffer.evicted.pop(kind, 0))
+        if evicted:
+            _warnings.warning("The training buffer is full, so the oldest %s labels go", kind, key=kind)
+
+
+def show_decisions(kind: str, history: ModelHistory) -> None:
+    """These come from the catalogue, so that they outlive the worker that trained."""
+    for decision in history.decisions:
         _show(kind, decision)
 
 
@@ -70,7 +79,7 @@ def _show(kind: str, decision: Decision) -> None:
         ACCURACY.labels(kind, head.head, "candidate").set(head.candidate_accuracy)
 
 
-def hide_trainer() -> None:
+def clear_trainer_gauges() -> None:
     """Only the worker that trains shows these, so that they add up over several."""
     for gauge in (BUFFER, SECONDS, LAST, LOG_LOSS, ACCURACY):
         gauge.clear()
@@ -79,14 +88,14 @@ def hide_trainer() -> None:
 class Drift:
     """Looks at a few texts twice a second, so its cost does not grow with the traffic."""
 
-    def __init__(self, kind: str, clock: Callable[[], float] = time.monotonic) -> None:
-        self._kind, self._clock, self._next = kind, clock, 0.0
+    def __init__(self, kind: str) -> None:
+        self._kind, self._next = kind, 0.0
 
     def due(self, texts: int) -> range:
         """The places to look at among so many texts: none, if it is too soon."""
-        if not texts or self._clock() < self._next:
+        if not texts or time.monotonic() < self._next:
             return range(0)
-        self._next = self._clock() + _DRIFT_SECONDS
+        self._next = time.monotonic() + _DRIFT_SECONDS
         return range(0, texts, -(-texts // _DRIFT_TEXTS))
 
     def measure(self, model: Model[Any], texts: Sequence[str], confidences: ArrayLike) -> None:

@@ -1,16 +1,19 @@
-"""The training role. Any worker puts labels into the buffer; the one that holds its partition trains."""
+"""The training role. Any worker puts labels into the buffer, and the one that owns its partition trains."""
 
 import asyncio
+import math
 
 from stream_app.kafka.log import open_log, persist
 from stream_app.kafka.public import input_topic
 from stream_app.model_store.store import open_store, store_topics
 from stream_app.roles.retraining import metrics
-from stream_app.roles.retraining.buffer import KeptBuffer
-from stream_app.roles.retraining.intake import Intake, buffer_topic
+from stream_app.roles.retraining.buffer import KafkaBuffer, buffer_topic
 from stream_app.roles.retraining.trainer import Trainer
+from stream_app.roles.retraining.writing import BufferWriter
 from stream_app.settings import Settings
 from stream_app.settings.training import TRAINING_GROUP
+from stream_app.worker.partitions import OwnedPartition
+from stream_app.worker.progress import Progress
 from stream_app.worker.role import Role
 
 
@@ -18,46 +21,27 @@ def build(settings: Settings) -> Role:
     role = Role("training", settings[TRAINING_GROUP], settings, urgent=False)
     for topic in store_topics(settings):
         role.uses(topic)
-    intake = Intake(role)
-    role.consume(input_topic(settings, "labels"), intake.labels)
-    role.consume(input_topic(settings, "links"), intake.links)
+    writer = BufferWriter(role)
+    role.consume(input_topic(settings, "labels"), writer.labels)
+    role.consume(input_topic(settings, "links"), writer.links)
 
-    holder = _Holder(role)
-    role.share_out(buffer_topic(settings), holder.assign)
-    role.in_background(holder.run)
-    metrics.declare_trainings()
-    return role
-
-
-class _Holder:
-    """Runs a trainer while this worker holds the buffer, and through a rebalance that gives it back."""
-
-    def __init__(self, role: Role) -> None:
-        self._role = role
-        self._held = False
-
-    def assign(self, partitions: set[int]) -> None:
-        self._held = 0 in partitions
-
-    async def run(self) -> None:
-        while True:
-            if not self._held:
-                await asyncio.sleep(0.2)
-                continue
-            task = asyncio.create_task(persist("Retraining", self._train))
-            try:
-                while self._held or self._role.app.rebalancing:
-                    for ended in (await asyncio.wait([task], timeout=0.2))[0]:
-                        ended.result()
-            finally:
-                task.cancel()
-            await asyncio.wait([task])
-            metrics.hide_trainer()
-
-    async def _train(self) -> None:
-        role, settings = self._role, self._role.settings
+    async def train(progress: Progress) -> None:
         async with (
             open_log(settings, buffer_topic(settings).name) as rows,
             open_store(settings, role.sender) as store,
         ):
-            await Trainer(settings, KeptBuffer(settings, rows, role.sender), store).run()
+            buffer = KafkaBuffer(settings, rows, role.sender, progress.report)
+            await Trainer(settings, buffer, store, progress).run()
+
+    async def own(partition: OwnedPartition) -> None:
+        if partition.number != 0:  # Rows are sent to the first partition alone, whatever others are added.
+            with partition.progress.allowing(math.inf):
+                await asyncio.Future()
+        try:
+            await persist("Retraining", lambda: train(partition.progress))
+        finally:
+            metrics.clear_trainer_gauges()
+
+    role.for_each_partition(buffer_topic(settings), "trainer", own)
+    metrics.declare_trainings()
+    return role

@@ -21,6 +21,7 @@ from stream_app.kafka.public import input_topic, result_topic
 from stream_app.kafka.reading import Fetched
 from stream_app.kafka.sending import Messages
 from stream_app.kafka.topics import partitions_of
+from stream_app.roles.retraining.writing import forward_erasures
 from stream_app.roles.users.evidence import take_evidence
 from stream_app.roles.users.owner import TableOwner
 from stream_app.roles.users.store import TABLE_PARTITION, as_segments, table_topic
@@ -45,6 +46,7 @@ def build(settings: Settings) -> Role:
     role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events, erasures))
     role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))
     take_evidence(role)
+    forward_erasures(role)
     role.before_start(partial(_add_partitions, settings))
     role.for_each_partition(table_topic(settings), "user table", _SharedOwner(role).serve, delays_ready=True)
     return role

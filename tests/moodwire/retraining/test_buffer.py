@@ -6,13 +6,24 @@ import pytest
 
 from moodwire.errors import MoodwireError
 from moodwire.ingest.reading import Reader, from_python
+from moodwire.ingest.versions import latest
 from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label, PostLabel
+from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
 from moodwire.posts.examples import current_labels
 from moodwire.retraining import buffer as limits
-from moodwire.retraining.buffer import Buffer
-from moodwire.retraining.rows import Row, erasure_row, label_entries, label_rows, pack, sample_rows, unpack
+from moodwire.retraining.buffer import Buffer, LoggedRow
+from moodwire.retraining.rows import (
+    NO_TIEBREAK,
+    Row,
+    erasure_rows,
+    label_entries,
+    label_rows,
+    pack,
+    sample_rows,
+    unpack,
+)
 
 
 def rows_of(*labels, at=1.0):
@@ -23,10 +34,15 @@ def rows_of(*labels, at=1.0):
     return [row for entry in entries for row in label_rows(entry, at)]
 
 
-def filled(rows, most=100):
+def erasure(user, at):
+    [entry] = from_python(Link, [{"user": user, "deleted": True, "time": at}])
+    return erasure_rows(entry)
+
+
+def filled(rows, most=100, written=1e10):
     buffer = Buffer(most, most)
     for offset, row in enumerate(rows):
-        buffer.add([(pack(row), offset, unpack(pack(row)))])
+        buffer.add([LoggedRow(pack(row), offset, written, unpack(pack(row)))])
     return buffer
 
 
@@ -45,7 +61,7 @@ def test_a_repeat_counts_once_and_is_no_news_but_a_correction_is():
     rows = rows_of(label("a"), label("b")) + rows_of(label("a"), label("b", "negative"), at=2.0)
     buffer = filled(rows)
     assert said(buffer) == [("a", "positive"), ("b", "negative")]
-    assert (buffer.news("posts", 0), buffer.news("posts", 2)) == (2, 1)
+    assert (buffer.changes("posts", 0), buffer.changes("posts", 2)) == (2, 1)
     assert buffer.stale == set(map(pack, rows[:2]))
 
 
@@ -60,7 +76,7 @@ def test_a_deleted_label_post_or_user_is_gone_whichever_comes_first():
         Post, [{"id": "b", "text": "b", "time": 1}, {"text": "e", "user": 7, "time": 1}, html]
     )
     rows += sample_rows(posts[:2])
-    gone = [*rows_of({"id": "a", "deleted": True}, at=2.0), erasure_row("7", 2.0)]
+    gone = [*rows_of({"id": "a", "deleted": True}, at=2.0), *erasure("7", 2.0)]
     gone += [
         Row.of("deleted posts", each)
         for each in from_python(Post, [{"id": post.id, "deleted": True} for post in posts[::2]])
@@ -68,7 +84,7 @@ def test_a_deleted_label_post_or_user_is_gone_whichever_comes_first():
     assert dict(filled(rows).sizes) == {"posts": 5, "qa": 1, "sample": 2}
     for buffer in (filled(rows + gone), filled(gone + rows)):
         assert (said(buffer), buffer.rows("qa"), buffer.rows("sample")) == ([("kept", "positive")], [], [])
-    assert filled(rows + gone).news("posts", len(rows)) == 4
+    assert filled(rows + gone).changes("posts", len(rows)) == 4
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -108,3 +124,42 @@ def test_a_row_of_a_later_format_is_refused_and_junk_is_told_from_it():
     for junk in (b"{}", b"\x90", b"\x91\x01", b""):
         with pytest.raises(msgspec.DecodeError):
             unpack(junk)
+
+
+def test_of_two_labels_with_one_time_the_buffer_and_a_file_pick_the_same():
+    for text in "abcdefgh":
+        rivals = [label(text, sentiment, time=1) for sentiment in ("positive", "negative")]
+        [winner] = latest(from_python(PostLabel, rivals))
+        for order in (rivals, rivals[::-1]):
+            assert said(filled(rows_of(*order))) == [(text, winner.record.sentiment)]
+
+
+@pytest.mark.parametrize("written", [10.0, 1e10], ids=["at once", "from a backlog"])
+def test_a_row_that_an_older_release_stored_with_a_fast_clock_can_be_deleted_and_erased(written):
+    [new] = rows_of(label("a", user="ada"), at=3600.0)
+    old = msgspec.structs.replace(new, tiebreak=NO_TIEBREAK)
+    sampled = msgspec.structs.replace(old, section="sample", content=b"a")
+    deletion = rows_of({"id": "a", "deleted": True}, at=5.0)
+    for gone in (deletion, erasure("@ada", 5.0)):
+        buffer = filled([old, sampled, *gone], written=written)
+        assert (buffer.rows("posts"), buffer.rows("sample")) == ([], [])
+    assert filled([*erasure("ada", 5.0), old], written=written).rows("posts") == []
+    # A post may be labelled anew after its label was deleted, and a user may come back after an erasure.
+    assert filled([*deletion, old], written=written).rows("posts") == [old]
+    assert filled([*erasure("ada", 5.0), new]).rows("posts") == [new]
+
+
+def test_one_user_cannot_push_the_others_out_of_the_sample():
+    users = [f"u{row}" for row in range(40)] + ["bot"] * 500
+    posts = from_python(
+        Post, [{"id": row, "user": user, "text": f"{user} {row}"} for row, user in enumerate(users)]
+    )
+    texts = [row.content.decode() for row in filled(sample_rows(posts), most=100).rows("sample")]
+    assert texts == [f"{users[row]} {row}" for row in [*range(40), *range(490, 540)]]
+
+
+def test_every_erasure_is_noticed_also_a_second_one_of_the_same_user():
+    rows = [*erasure("ada", 1.0), *rows_of(label("a", user="ada"), at=2.0)]
+    assert (filled(rows).last_erasure, said(filled(rows))) == (1, [("a", "positive")])
+    buffer = filled(rows + erasure("ada", 3.0))
+    assert (buffer.last_erasure, said(buffer)) == (4, [])

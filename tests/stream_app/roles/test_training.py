@@ -10,6 +10,7 @@ from aiokafka.admin import NewTopic
 
 from moodwire.posts.model import PostModel
 from moodwire.text.fingerprints import fingerprints, trained_on
+from moodwire.text.tokens import tokenize
 from stream_app.demo.slang import WITNESS, slang_labels
 from stream_app.model_store.catalogue import DEFAULT
 from stream_app.model_store.store import connect_store
@@ -27,8 +28,10 @@ def catalogue(kafka):
 
 
 def decided(kafka, count):
-    """The posts' shelf, once it has that many decisions."""
-    return kafka.wait(lambda: len((shelf := catalogue(kafka).shelf("posts")).decisions) >= count and shelf)
+    """The posts' history, once it has that many decisions."""
+    return kafka.wait(
+        lambda: len((history := catalogue(kafka).history("posts")).decisions) >= count and history
+    )
 
 
 def models(kafka, *arguments, status=0):
@@ -69,16 +72,18 @@ def test_two_workers_train_once_both_swap_and_a_rollback_holds(kafka):
     assert scored(kafka) == (STARTER, "neutral")
     # In one batch to one partition, so that no interval can see only some of them.
     kafka.produce("labels", LABELS, [b"all"] * len(LABELS), linger_ms=1000, max_batch_size=2**19)
-    shelf = decided(kafka, 1)
-    assert shelf.decisions[0].report.outcome == "promoted"
-    kafka.wait(lambda: all(serves(worker, shelf.serving) for worker in workers))
-    assert scored(kafka) == (shelf.serving, "positive")
+    history = decided(kafka, 1)
+    assert history.decisions[0].report.outcome == "promoted"
+    kafka.wait(lambda: all(serves(worker, history.serving) for worker in workers))
+    assert scored(kafka) == (history.serving, "positive")
 
     def intervals_pass():
-        looked = [catalogue(kafka).shelf("posts").looked]
+        looked = [catalogue(kafka).history("posts").interval_start]
         while len(looked) < 3:
             looked.append(
-                kafka.wait(lambda: (now := catalogue(kafka).shelf("posts").looked) > looked[-1] and now)
+                kafka.wait(
+                    lambda: (now := catalogue(kafka).history("posts").interval_start) > looked[-1] and now
+                )
             )
         assert all(later - earlier >= 2 for earlier, later in pairwise(looked))
 
@@ -97,11 +102,11 @@ def test_two_workers_train_once_both_swap_and_a_rollback_holds(kafka):
     ]
     kafka.produce("labels", more)
     intervals_pass()
-    assert (len(catalogue(kafka).shelf("posts").decisions), scored(kafka)) == (1, (STARTER, "neutral"))
+    assert (len(catalogue(kafka).history("posts").decisions), scored(kafka)) == (1, (STARTER, "neutral"))
 
     models(kafka, "unpin")
     newer = decided(kafka, 2).serving
-    assert newer not in (DEFAULT, shelf.serving)
+    assert newer not in (DEFAULT, history.serving)
     kafka.wait(lambda: all(serves(worker, newer) for worker in workers))
 
 
@@ -131,15 +136,15 @@ def test_a_trainer_killed_while_training_or_publishing_harms_nothing(kafka):
 
     async def kill_while_publishing():
         async with asyncio.timeout(120), connect_store(kafka.settings) as store:
-            while not (await store.read()).litter:
+            while not (await store.read()).orphans:
                 await asyncio.sleep(0.01)
             await asyncio.sleep(0.05)
             trainer.process.kill()
 
     asyncio.run(kill_while_publishing())
     left = catalogue(kafka)
-    assert len(kafka.read("models")) < left.litter[0].parcel.pieces
-    assert (left.shelf("posts").versions, scored(kafka)) == ([], (STARTER, "neutral"))
+    assert len(kafka.read("models")) < left.orphans[0].blob.pieces
+    assert (left.history("posts").versions, scored(kafka)) == ([], (STARTER, "neutral"))
 
     kafka.worker("training", ready=False)
     decided(kafka, 3)
@@ -147,9 +152,9 @@ def test_a_trainer_killed_while_training_or_publishing_harms_nothing(kafka):
         json.loads(models(kafka, "retrain", "posts", "--json").stdout)["posts"]["report"]["outcome"]
         == "promoted"
     )
-    shelf = catalogue(kafka).shelf("posts")
-    assert [each.report.outcome for each in shelf.decisions] == ["failed"] * 3 + ["promoted"]
-    kafka.wait(lambda: serves(server, shelf.serving))
+    history = catalogue(kafka).history("posts")
+    assert [each.report.outcome for each in history.decisions] == ["failed"] * 3 + ["promoted"]
+    kafka.wait(lambda: serves(server, history.serving))
 
 
 def test_deletions_are_honoured_and_a_restart_on_an_empty_disk_finds_all(kafka, tmp_path):
@@ -174,9 +179,7 @@ def test_deletions_are_honoured_and_a_restart_on_an_empty_disk_finds_all(kafka, 
     models(kafka, "export", "--out", tmp_path / "model")
     model = PostModel.load(tmp_path / "model")
     assert model.version == decisions["posts"]["version"]
-    assert [word for word in model.reader.vocabulary.words if word in [each["id"] for each in secrets]] == [
-        "xykept"
-    ]
+    assert not model.knows(tokenize([" ".join(each["id"] for each in secrets)])).any()
     assert trained_on(model.stored, fingerprints(each["text"] for each in secrets)).sum() == 1
     assert len(kafka.read("dead-letters", 1)) == 1
     rows = {record.key: record.value for record in kafka.read("training-buffer")}
@@ -213,19 +216,21 @@ def test_a_corrupt_model_is_never_served_and_a_pin_is_obeyed(kafka, published):
 
     async def corrupt():
         async with connect_store(kafka.settings) as store:
-            version = (await store.read()).shelf("posts").find(second)
+            version = (await store.read()).history("posts").find(second)
             content = bytearray(await store.fetch(version))
             content[len(content) // 2] ^= 1
-            version.parcel = await store.send(bytes(content))
+            version.blob = await store.send(bytes(content))
             await store.change(lambda catalogue: catalogue.add("posts", version, 5))
 
     asyncio.run(corrupt())
     worker = kafka.worker("posts")
     assert scored(kafka)[0] == first
     assert worker.metrics().total("moodwire_model_load_failures_total") == 1
+    assert worker.metrics().total("moodwire_model_fallback") == 1
 
     models(kafka, "pin", STARTER)
     kafka.wait(lambda: serves(worker, STARTER))
+    kafka.wait(lambda: worker.metrics().total("moodwire_model_fallback") == 0)
     listed = json.loads(models(kafka, "list", "--json").stdout)["posts"]
     assert (listed["serving"], listed["pinned"]) == (STARTER, True)
     assert [each["version"] for each in listed["versions"]] == [first, second]
