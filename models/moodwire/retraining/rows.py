@@ -8,7 +8,7 @@ import msgspec
 from xxhash import xxh3_128_digest
 
 from moodwire.errors import MoodwireError
-from moodwire.ingest.reading import Entry, R, settle
+from moodwire.ingest.reading import Entry, R, entry_of
 from moodwire.ingest.versions import DELETION
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.links import Link
@@ -78,7 +78,7 @@ def label_rows(entry: Entry[Any], timestamp: float) -> list[Row]:
     label = entry.record and entry.record.specific()
     if isinstance(label, PostLabel | QALabel):
         # With markup, a missing id is the hash of the text as it was given, which only its own type knows.
-        entry = settle(label, entry.source, timestamp)
+        entry = entry_of(label, entry.source, timestamp)
     if entry.deleted:
         return [Row.of(DELETED_POSTS, entry), Row.of(DELETED_PAIRS, entry)]
     if not isinstance(label, PostLabel | QALabel):
@@ -113,7 +113,7 @@ def label_entries(rows: Sequence[Row], label_type: type[R]) -> list[Entry[R]]:
     for row in rows:
         label = decode(row.content)
         label.id, label.user = row.id.hex(), row.user.hex() or None
-        entries.append(settle(label, 0, row.version))
+        entries.append(entry_of(label, 0, row.version))
     return entries
 
 

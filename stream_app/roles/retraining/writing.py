@@ -9,12 +9,12 @@ from random import Random
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from moodwire.ingest.labels import read_user_labels
 from moodwire.ingest.reading import Entry, Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.labels import Label
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
-from moodwire.messages.users import read_user_labels
 from moodwire.posts.pipeline import ScoredPosts
 from moodwire.qa.pipeline import LabelledPairs
 from moodwire.retraining.buffer import MOST_SAMPLED_PER_USER

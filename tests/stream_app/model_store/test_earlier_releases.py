@@ -59,7 +59,7 @@ def test_a_store_and_a_buffer_open_whole_and_retraining_goes_on_from_them(kafka,
         old = expected[f"served-{kind}"]
         latest = kafka.latest(results, len(old))
         assert as_much_as([latest[each["id"]] for each in old], old) == old
-    sizes = {"posts": 384, "qa": 384, "sample": 12}
+    sizes = {"posts": 386, "qa": 386, "sample": 12}
     kafka.wait(
         lambda: (
             sizes

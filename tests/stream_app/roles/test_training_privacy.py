@@ -49,7 +49,9 @@ def test_one_users_words_are_never_learned_and_a_shared_topic_is(kafka, tmp_path
     draw.shuffle(posts)
     kafka.produce("posts", posts)
     kafka.produce("labels", [each | {"sentiment": "negative"} for each in posts if each["user"] == "ada"])
-    worker = kafka.worker("posts,training", retrain_interval=100_000, training_sample=5000)
+    worker = kafka.worker(
+        "posts,training", posts_model="fast", retrain_interval=100_000, training_sample=5000
+    )
     kafka.wait(lambda: worker.metrics().total("moodwire_training_buffer_items", kind="sample") > 1000)
     output(kafka, "models", "retrain", "posts", "--json")
     [listed] = output(kafka, "models", "list", "--json")
@@ -89,7 +91,7 @@ def test_an_erasure_reaches_the_buffer_and_every_stored_model_with_no_further_tr
         {"id": "new2", "user": "u", "time": ahead, "text": "my word is xydeleted"},
     ]
     kafka.produce("posts", posts)
-    worker = kafka.worker("posts,training", erase_models_after=2)
+    worker = kafka.worker("posts,training", posts_model="fast", erase_models_after=2)
     [decisions] = output(kafka, "models", "retrain", "--json")
     assert [each["report"]["outcome"] for each in decisions.values()] == ["promoted"] * 2
     output(kafka, "models", "pin", "posts")
@@ -121,7 +123,7 @@ def test_with_no_trainer_an_erased_users_labels_go_and_the_sample_expires(kafka)
     kafka.produce("training-buffer", rows, [b"first", b"second"])
     kafka.produce("posts", [{"user": "ada", "text": "my word is xysampled"}])
     kafka.produce("links", [{"user": "erased", "deleted": True}])
-    kafka.worker("posts,users", erase_models_after=1)
+    kafka.worker("posts,users", posts_model="fast", erase_models_after=1)
     kafka.read("training-buffer", until=lambda rows: any(b"xysampled" in (row.value or b"") for row in rows))
     kafka.wait(lambda: not any(holds(kafka, "training-buffer", word) for word in ("xyerased", "xysampled")))
     assert holds(kafka, "training-buffer", "xykept")
