@@ -5,7 +5,18 @@ import sys
 
 from benchmarks.figures import require_data
 
-SUITES = ("posts", "worker", "slow_model", "users", "qa", "training", "formats")
+SUITES = (
+    "posts",
+    "worker",
+    "slow_model",
+    "users",
+    "qa",
+    "training",
+    "formats",
+    "files",
+    "large_files",
+    "markup",
+)
 
 
 def main() -> None:

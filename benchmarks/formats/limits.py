@@ -87,6 +87,8 @@ def _long_texts(tweets: list[str]) -> dict[str, dict[str, str]]:
             "brackets": "[",
             "emphasis": "*a* ",
             "a list": "- a\n",
+            "padded tables": "|a" * 720 + "\n" + "|-" * 720 + "\n" + "a\n" * 720 + "\n",
+            "reference links": "[a]: " + "b" * 2000 + "\n\n" + "[a] " * 25_000,
         },
     }
 

@@ -20,7 +20,16 @@ if TYPE_CHECKING:
     from moodwire.trends.model import Trends
     from moodwire.users.model import UserGraph
 
-__all__ = ["MoodwireError", "PostModel", "QAModel", "Trends", "UserGraph", "score", "use_cores"]
+__all__ = [
+    "MoodwireError",
+    "PostModel",
+    "QAModel",
+    "Trends",
+    "UserGraph",
+    "score",
+    "score_frame",
+    "use_cores",
+]
 
 # The models are imported on first use, since numba takes longer to load than `moodwire --help` should.
 _HOMES = {"PostModel": "posts", "QAModel": "qa", "Trends": "trends", "UserGraph": "users"}
@@ -39,6 +48,13 @@ def score(texts: Iterable[str]) -> "list[PostScore]": ...
 def score(texts: str | Iterable[str]) -> "PostScore | list[PostScore]":
     """Score a text, or each of several, with the starter model."""
     return _starter().score(texts)
+
+
+def score_frame(column: Any, model: "PostModel | None" = None) -> Any:
+    """Score a pandas or Polars column of texts, and return a data frame with a row for each."""
+    from moodwire.frames import scored_frame
+
+    return scored_frame(column, (model or _starter()).score)
 
 
 @cache

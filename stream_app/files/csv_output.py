@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 import msgspec
 import numpy as np
 
+from moodwire.frames import column_name
 from moodwire.numerics.hash_table import first_places
 from moodwire.numerics.kernels import Ints
 from stream_app.files.csv_cells import JsonValues, character_classes, csv_rows, find_values
@@ -22,11 +23,6 @@ _ORDER = (
     *("subjective", "confidence", "keywords", "emotion", "emotion_", "category", "category_", "topics"),
     *("subjects", "targets", "language", "basis", "posts", "links", "influence", "model", "error"),
 )
-_LEFT_OUT = "time", "updated", "kept", "sentences", "answer"
-# Each name in these objects gets a column, with this before it.
-_PREFIXES = {"polarity": "", "emotions": "emotion_", "categories": "category_"}
-# Of each object in these lists, one field is shown.
-_SHOWN_FIELDS = {"topics": "name", "keywords": "text", "targets": "sentiment"}
 
 _KEY = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _CELL = re.compile(rb'((?:"[^"]*")+|[^,\t\r\n]+)')
@@ -58,13 +54,13 @@ class CsvWriter:
         given = map(_encode, inputs.cells) if inputs else repeat(b"")
         json = b"".join(chain.from_iterable(zip(given, results, repeat(b"\n"), strict=False)))
         values = find_values(np.frombuffer(json, np.uint8), len(results))
-        # The first value of each path speaks for the others.
+        # The first value of each path stands for the others.
         firsts = first_places(values.paths)
-        speakers = np.flatnonzero(firsts == np.arange(len(firsts), dtype=np.int32))
-        names = {at: _column_name(json, values, at) for at in speakers.tolist() if values.outer[at] > 0}
+        examples = np.flatnonzero(firsts == np.arange(len(firsts), dtype=np.int32))
+        names = {at: _column_of(json, values, at) for at in examples.tolist() if values.outer[at] > 0}
         shown = _in_order([name for name in names.values() if name], header)
         columns = np.full(len(firsts), -1, np.int32)
-        columns[speakers] = -1 - values.outer[speakers]
+        columns[examples] = -1 - values.outer[examples]
         for at, name in names.items():
             columns[at] = len(header) + shown.index(name) if name in shown else -1
         return CsvPage(header, shown, self._rows(json, values, columns[firsts], len(header) + len(shown)))
@@ -111,17 +107,13 @@ class CsvWriter:
         return b"".join(self._delimiter.join(row) + b"\r\n" for row in zip(*wanted, strict=True))
 
 
-def _column_name(json: bytes, values: JsonValues, at: int) -> str | None:
+def _column_of(json: bytes, values: JsonValues, at: int) -> str | None:
     """The column for a result's value, or None if it is left to the JSON."""
     field, inner = (
         msgspec.json.decode(key[0], type=str) if start >= 0 and (key := _KEY.match(json, start)) else ""
         for start in (values.outer[at], values.inner[at])
     )
-    if field in _LEFT_OUT or (field in _PREFIXES and not inner):
-        return None
-    if field in _SHOWN_FIELDS:
-        return field if inner in ("", _SHOWN_FIELDS[field]) else None
-    return _PREFIXES.get(field, f"{field}_") + inner if inner else field
+    return column_name(field, inner)
 
 
 def _in_order(results: Collection[str], inputs: Sequence[str]) -> list[str]:
