@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from moodwire.errors import UsageError
 from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, Source
 from moodwire.ingest.mapping import check_names, field_names
-from moodwire.messages.fields import Record
+from moodwire.messages.fields import InputRecord
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
 from moodwire.messages.qa import Pair
@@ -37,7 +37,7 @@ output_option = click.option(
 )
 
 
-def files_argument(*records: type[Record]) -> Callable[[Command], Command]:
+def files_argument(*records: type[InputRecord]) -> Callable[[Command], Command]:
     """Pass a command its FILEs as `files`, and how to read these types of record from them as `reading`."""
     argument = click.argument("files", nargs=-1, metavar="[FILE]...")
     return lambda command: argument(reading_options(*records)(command))
@@ -56,7 +56,7 @@ def user_file_options(command: Command) -> Command:
     return command
 
 
-def reading_options(*records: type[Record]) -> Callable[[Command], Command]:
+def reading_options(*records: type[InputRecord]) -> Callable[[Command], Command]:
     """Add the options that say how to read these types of record, and pass them on as `reading`.
 
     Put this above `with_settings`, since the options are laid over the settings that `--config` names.
@@ -99,14 +99,14 @@ def refuse_reading_options(reason: str) -> None:
     refuse_flags(reason, *(option.opts[-1] for option in options if isinstance(option, _ReadingOption)))
 
 
-def refuse_other_fields(reading: FileOptions, *records: type[Record]) -> None:
+def refuse_other_fields(reading: FileOptions, *records: type[InputRecord]) -> None:
     """Raise an error if a flag names a field that none of these records has."""
     fields = [*_fields_of(*records), "when"]
     for name in reading.columns.keys() - fields:
         raise UsageError(f"these records have no field {name}; they have {', '.join(fields)}")
 
 
-def _fields_of(*records: type[Record]) -> list[str]:
+def _fields_of(*records: type[InputRecord]) -> list[str]:
     """The fields that flags can name: the records' own, and those that tie a post or an answer to another."""
     names = [name for record in records for name in record.__struct_fields__]
     names += LINKING_FIELDS if Post in records and Link in records else ()

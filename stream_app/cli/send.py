@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.messages.labels import Label
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post
@@ -27,7 +27,7 @@ from stream_app.terminal import progress_bars, say
 @files_argument(Post, Link, Pair, Label)
 @click.option("--keep", multiple=True, hidden=True, expose_value=False)
 @with_settings(BOOTSTRAP_SERVERS, PREFIX, COMPRESSION_TYPE)
-def command(kind: Kind, files: tuple[str, ...], reading: FileOptions, settings: Settings) -> None:
+def command(kind: InputKind, files: tuple[str, ...], reading: FileOptions, settings: Settings) -> None:
     """Produce the records in FILEs to an input of the worker. A bad one is reported, not sent.
 
     Posts in a source's shape may hold links and Q&A pairs too, which go to their own inputs.

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 
 Convert = Callable[[str], Any]
 
@@ -21,7 +21,7 @@ _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 _split_names = re.compile(r"[,;|]").split
 
 
-def converter(kind: Kind, field: str, time_format: str | None) -> Convert | None:
+def converter(kind: InputKind, field: str, time_format: str | None) -> Convert | None:
     """How to read a field's cells. None takes them as they are."""
     if field in ("text", "answer", "question"):
         # An empty post is still a post, but a label is told by which of its texts it has.

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from moodwire.errors import BadRecordError
-from moodwire.ingest.definition import LINKING_FIELDS, Kind
+from moodwire.ingest.definition import LINKING_FIELDS, InputKind
 from moodwire.ingest.events import EVENTS
 from moodwire.messages.batch import Refused
 from stream_app.files.cells import Convert, converter, needs_no_converting
@@ -30,7 +30,7 @@ _cannot_be_kept = re.compile(r'["\\\x00-\x1f]').search
 class Layout:
     """What to look for in a table. If `lenient`, a column that `fields` names may be absent."""
 
-    kind: Kind
+    kind: InputKind
     fields: Mapping[str, str] = field(default_factory=dict)
     time_format: str | None = None
     note: Callable[[str], None] = lambda remark: None

@@ -14,7 +14,7 @@ from moodwire.frames import column_name
 from moodwire.numerics.hash_table import first_places
 from moodwire.numerics.kernels import Ints
 from stream_app.files.csv_cells import JsonValues, character_classes, csv_rows, find_values
-from stream_app.files.output import MAX_JSON_COLUMNS, InputRows, result_name
+from stream_app.files.output import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
 from stream_app.terminal import say
 
 # The columns of a result come in this order, and then any others. An ending of _ stands for a group.
@@ -78,7 +78,7 @@ class CsvWriter:
         inputs = list(self._inputs)
         results = _in_order(self._results, inputs)
         if len(inputs) > MAX_JSON_COLUMNS:
-            say(f"The input has over {MAX_JSON_COLUMNS:,} columns. Those that came later may be left out.")
+            say(TOO_MANY_COLUMNS)
         header = _encode(inputs + [result_name(name, inputs) for name in results]) + b"\n"
         values = find_values(np.frombuffer(header, np.uint8), 1)
         # Excel takes a file for UTF-8 only if it has the byte-order mark.

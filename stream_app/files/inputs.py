@@ -11,12 +11,12 @@ import msgspec
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.decoding import decoded
-from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, Kind, Source
+from moodwire.ingest.definition import KINDS, LINKING_FIELDS, PRESETS, InputKind, Source
 from moodwire.ingest.mapping import field_names
 from moodwire.ingest.reading import Entry, Reader, Stamper
 from moodwire.ingest.translator import Translator
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.fields import Record
+from moodwire.messages.fields import InputRecord
 from moodwire.progress import Progress, silent
 from stream_app.files.columns import Layout
 from stream_app.files.opening import Chunk, UnreadableFileError, opened
@@ -26,10 +26,10 @@ from stream_app.files.rewriting import rewritten
 from stream_app.files.types import FileType, chunks_of
 from stream_app.terminal import say
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=InputRecord)
 T = TypeVar("T")
 
-_KINDS: dict[str, Kind] = {"Post": "posts", "Link": "links", "Pair": "qa"}
+_KINDS: dict[str, InputKind] = {"Post": "posts", "Link": "links", "Pair": "qa"}
 _UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError)
 
 
@@ -45,14 +45,14 @@ class FileOptions:
     label_map: dict[str, str] = field(default_factory=dict)
     sheet: str | None = None
 
-    def source_for(self, kind: Kind) -> Source:
+    def source_for(self, kind: InputKind) -> Source:
         """The source of files of that kind, with the flags' fields over its own."""
         flagged = {name: place for name, place in self.columns.items() if name in field_names(kind)}
         fields = self.source.fields if self.source.topic else {kind: self.source.fields.get(kind, {})}
         return msgspec.structs.replace(self.source, fields=fields | {kind: fields.get(kind, {}) | flagged})
 
     @property
-    def beside_posts(self) -> list[Kind]:
+    def beside_posts(self) -> list[InputKind]:
         """The other kinds of record that files of posts give."""
         return [kind for kind in KINDS if kind != "posts" and self.source_for("posts").gives(kind)]
 
@@ -96,7 +96,7 @@ class Inputs:
                 raise UsageError(f"{file}: no such file")
 
     def batches(
-        self, kind: Kind = "posts", of: Kind | None = None, originals: bool = True
+        self, kind: InputKind = "posts", of: InputKind | None = None, originals: bool = True
     ) -> Iterator[FileBatch]:
         """The records of one kind, in files `of` that kind or of posts.
 
@@ -190,7 +190,9 @@ class Inputs:
         if self.refused:
             raise MoodwireError(f"{self.refused:,} of the records or files could not be used")
 
-    def _chunks(self, kind: Kind, again: bool, quietly: bool = False) -> Iterator[tuple[str, Chunk, Batch]]:
+    def _chunks(
+        self, kind: InputKind, again: bool, quietly: bool = False
+    ) -> Iterator[tuple[str, Chunk, Batch]]:
         for file in self.files:
             name = "<stdin>" if file == "-" else file
             try:
@@ -202,7 +204,7 @@ class Inputs:
                     start = "cannot be read to its end: " if isinstance(error, _UNREADABLE) else ""
                     self.refused += self._problems.report(f"{name}: {start}{error}")
 
-    def _chunks_of(self, file: str, name: str, kind: Kind, again: bool) -> Iterator[Chunk]:
+    def _chunks_of(self, file: str, name: str, kind: InputKind, again: bool) -> Iterator[Chunk]:
         options, note = self.options, partial(self._problems.note, name)
         source = options.source_for(kind)
         layout = Layout(kind, source.fields[kind], options.time_format, note, self._mixed)

@@ -16,6 +16,7 @@ from stream_app.printable import printable_json
 
 MAX_JSON_COLUMNS = 1000
 """JSON may bring ever new fields, and each would widen every row of a table."""
+TOO_MANY_COLUMNS = f"The table has over {MAX_JSON_COLUMNS:,} columns. Those that came later may be left out."
 
 _DELIMITERS = {".csv": b",", ".tsv": b"\t"}
 _PAGE_ROWS = 2048

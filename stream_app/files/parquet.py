@@ -13,7 +13,8 @@ from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from stream_app.files.cells import as_text
 from stream_app.files.columns import ColumnMapping, Layout, plain_name
 from stream_app.files.opening import BLOCK_BYTES, MAX_UNUSABLE_BYTES, Chunk, UnreadableFileError
-from stream_app.files.output import MAX_JSON_COLUMNS, InputRows, result_name
+from stream_app.files.output import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
+from stream_app.terminal import say
 
 try:
     import pyarrow as pa
@@ -155,6 +156,8 @@ class ParquetWriter:
         self._pages += 1
 
     def close(self) -> None:
+        if len(self._types) > MAX_JSON_COLUMNS:
+            say(TOO_MANY_COLUMNS)
         # Parquet has no empty struct, and few programs read a column that has no type.
         self._as_text |= {key for key, kind in self._types.items() if str(kind) in ("null", "struct<>")}
         inputs = [name for is_result, name in self._types if not is_result]

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from moodwire.ingest.definition import Kind
+from moodwire.ingest.definition import InputKind
 from moodwire.messages.batch import Pipeline, Refusal, Results
 from stream_app.files.inputs import FileBatch, FileOptions, Inputs
 from stream_app.files.opening import Chunk, valid_text
@@ -24,7 +24,7 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def run_pipeline(
-    kind: Kind,
+    kind: InputKind,
     build: Callable[[], Pipeline],
     files: Sequence[str],
     options: FileOptions,

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 
 from moodwire.ingest.definition import InputKind
 from moodwire.ingest.kept import FieldCopier
@@ -21,6 +22,7 @@ from stream_app.kafka.stamping import stamps
 from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings
 from stream_app.settings.posts import KEEP
+from stream_app.terminal import say
 
 RECORD_TYPES: dict[InputKind, type[InputRecord]] = {"posts": Post, "links": Link, "qa": Pair, "labels": Label}
 
@@ -42,11 +44,15 @@ async def send(
     # A worker with the same settings would otherwise translate them once more.
     translated = inputs.options.source_for(of or kind).translates(kind)
     limits = await ensure_topics(settings, [topic])
-    count = 0
+    count, labels = 0, Counter[tuple[str, object]]()
     async with connected(new_producer(settings), settings) as producer:
         sender = Sender(producer, limits)
         for batch in inputs.batches(kind, of, originals=bool(settings[KEEP])):
             entries, refusals = read(batch)
+            if kind == "labels":
+                labels.update(
+                    (it.id, getattr(it.record, "annotator", None)) for it in entries if not it.deleted
+                )
             timestamps = stamps(entries, int(time.time() * 1000))
             values = [_with_kept(batch.values[entry.source] or b"", keep) for entry in entries]
             headers = [[(NATIVE_HEADER, kind.encode())]] * len(values) if translated else None
@@ -61,6 +67,8 @@ async def send(
             # Whatever is sent next, by this command or another, must be stamped later.
             ahead = (max(timestamps, default=0) + 1) / 1000 - time.time()
             await asyncio.sleep(max(ahead, len(entries) / per_second))
+    if repeats := labels.total() - len(labels):
+        say(f"{repeats:,} of the labels replace an earlier one with the same id, or the same text and no id.")
     return count
 
 

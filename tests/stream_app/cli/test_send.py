@@ -35,6 +35,11 @@ def test_in_a_file_with_no_times_the_later_line_wins(kafka):
     assert {entry.id: entry.record.text for entry in latest(entries)} == {"a": "r", "b": "back"}
 
 
+def test_labels_that_replace_each_other_are_counted_aloud(kafka):
+    done = kafka.cli("send", "labels", stdin="text,sentiment\n" + "good,positive\n" * 3 + "bad,negative\n")
+    assert (done.returncode, "2 of the labels replace an earlier one" in done.stderr) == (0, True)
+
+
 def test_an_erasure_is_stamped_between_the_lines_before_it_and_those_after():
     follow = {"source": "ada", "type": "follow"}
     links = [follow | {"target": "bob"}, {"user": "ada", "deleted": True}, follow | {"target": "cy"}]
