@@ -119,7 +119,4 @@ class JoinBackfill:
 
 def _before(fetched: Fetched, ends: Mapping[int, int]) -> Fetched:
     pairs = enumerate(zip(fetched.partitions, fetched.records, strict=True))
-    places = [place for place, (partition, record) in pairs if record.offset < ends[partition]]
-    columns = fetched.values, fetched.keys, fetched.timestamps, fetched.partitions, fetched.records
-    values, keys, timestamps, partitions, records = ([column[at] for at in places] for column in columns)
-    return Fetched(values, keys, timestamps, fetched.topic, partitions, records)  # type: ignore[arg-type]
+    return fetched.select([place for place, (partition, record) in pairs if record.offset < ends[partition]])

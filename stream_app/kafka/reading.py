@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaTimeoutError
@@ -14,6 +15,7 @@ from moodwire.ingest.reading import TICK
 from moodwire.messages.batch import Batch
 from stream_app.kafka.connection import connected, new_consumer
 from stream_app.kafka.private.records import PIECE_RECORDS, Piece, Record
+from stream_app.kafka.registry.results import ResultDecoder, result_kind
 from stream_app.kafka.topics import partitions_of
 from stream_app.settings import Settings
 
@@ -21,6 +23,10 @@ from stream_app.settings import Settings
 _BATCH_RECORDS = 6 * PIECE_RECORDS
 _BATCH_BYTES = 2 * 1024 * 1024
 _MOST_SECONDS_AHEAD = 86_400
+_COLUMNS = "values", "keys", "timestamps", "partitions", "records"
+
+# Results may be in Avro. `take` decodes them for each consumer that `reader` has opened on results.
+_result_decoders: WeakKeyDictionary[AIOKafkaConsumer, ResultDecoder] = WeakKeyDictionary()
 
 ROLL_KEY = b'["",""]'
 """The key of the tombstones that make Kafka compact an idle partition. `take` leaves them out.
@@ -69,6 +75,11 @@ class Fetched(Batch):
         columns = self.values[places], self.keys[places], self.timestamps[places]
         return Fetched(*columns, self.topic, self.partitions[places], self.records[places])
 
+    def select(self, places: Sequence[int]) -> "Fetched":
+        """Some of the messages, with the spans of them all."""
+        columns: dict[str, Any] = {name: getattr(self, name) for name in _COLUMNS}
+        return replace(self, **{name: [column[at] for at in places] for name, column in columns.items()})
+
     def split(self, count: int) -> tuple["Fetched", "Fetched | None"]:
         """The first `count` messages and the rest, if there is any. Each has its share of the spans."""
         if count >= len(self.values):
@@ -114,7 +125,16 @@ async def take(
             piece = piece._replace(records=[each for each in piece.records if each.key != ROLL_KEY])
         pieces[source.topic].append((source.partition, piece))
         records, size = records + len(piece.records), size + piece.size
-    return [Fetched.of(topic, each) for topic, each in pieces.items()]
+    batches = [Fetched.of(topic, each) for topic, each in pieces.items()]
+    decode = _result_decoders.get(consumer)
+    return [await as_json(batch, decode) for batch in batches] if decode else batches
+
+
+async def as_json(results: Fetched, decode: ResultDecoder) -> Fetched:
+    """A batch of results with JSON for its values, and without those that cannot be decoded."""
+    if (values := await decode(results.values)) is results.values:
+        return results
+    return replace(results, values=values).select([at for at, value in enumerate(values) if value != b""])
 
 
 async def read_to_end(
@@ -165,6 +185,8 @@ async def reader(
     # A fetch that waits for new messages holds up other requests to its broker, so it is kept short.
     options = {"auto_offset_reset": "earliest" if from_start else "latest", "fetch_max_wait_ms": 100}
     async with connected(new_consumer(settings, **options), settings) as consumer:
+        if kind := result_kind(settings, topic):
+            _result_decoders[consumer] = ResultDecoder(settings, kind)
         known = await partitions_of(settings, topic)
         wanted = known if partitions is None else partitions
         consumer.assign([TopicPartition(topic, partition) for partition in wanted])

@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, repeat
 from typing import Any, TypeVar
@@ -90,6 +90,8 @@ class Sender:
     def __init__(self, producer: AIOKafkaProducer, limits: Mapping[str, int]) -> None:
         self._producer = producer
         self._limits = limits
+        self.encoders: dict[str, Callable[[Sequence[bytes | None]], Awaitable[Sequence[bytes | None]]]] = {}
+        """For each Kafka topic whose values are not sent as they are, what encodes them."""
         self._turns = count()
         self._tracked: set[str] = set()
         limit_requests(producer, lambda: min(BATCH_BYTES, max(limits.values(), default=BATCH_BYTES)))
@@ -109,6 +111,8 @@ class Sender:
             # Or aiokafka may drop it from its metadata with batches still queued, which then find no leader.
             self._tracked.add(topic)
             self._producer.client.add_topic(topic)
+        if encode := self.encoders.get(topic):
+            messages = replace(messages, values=await encode(messages.values))
         fits = messages.sizes <= self.room(topic)
         now = int(time.time() * 1000)
         batches = {}

@@ -9,7 +9,7 @@ from math import inf
 import msgspec
 from prometheus_client import Counter, Gauge
 
-from moodwire.ingest.decoding import decoded, is_plain
+from moodwire.ingest.decoding import PayloadDecoders, decoded, is_plain
 from moodwire.ingest.definition import PRESETS, InputKind, Source
 from moodwire.ingest.joins import Join
 from moodwire.ingest.translator import TranslatedBatch, Translator
@@ -17,6 +17,7 @@ from stream_app.kafka.join_backfill import JoinBackfill
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.public import NATIVE_HEADER
 from stream_app.kafka.reading import Fetched
+from stream_app.kafka.registry.decoder import MessageDecoder
 from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.settings.formats import JOIN_MEMORY_MB, JOIN_WINDOW
@@ -109,7 +110,11 @@ class Feed:
         self._topic, self._sender, self._thread, self._settings = topic, sender, thread, settings
         self._labels = role, topic
         self._routes: list[Route] = []
-        self._decoding: Step[Fetched] = Step(decoded, thread, settings[MAX_CONSECUTIVE_ERRORS])
+        self._decoder = MessageDecoder(settings, [name.rpartition(".")[2] for name in settings[KEEP]])
+        self._payload_decoders: PayloadDecoders | None = None
+        self._decoding: Step[Fetched] = Step(
+            lambda batch: decoded(batch, self._payload_decoders), thread, settings[MAX_CONSECUTIVE_ERRORS]
+        )
         self._warnings = ThrottledLog()
         self.backfill = JoinBackfill(settings, topic, self._observe)
 
@@ -119,6 +124,7 @@ class Feed:
         if route is None:
             self._routes.append(route := Route(source, kind, self._thread, self._settings))
         route.handlers.append(handle)
+        self._decoder.always |= source.fields_that_may_be_empty(kind)
         if source.translates(kind):
             SKIPPED.labels(*self._labels)
         if route.translator.threads:
@@ -133,6 +139,7 @@ class Feed:
     async def __call__(self, fetched: Fetched, outbox: Outbox) -> None:
         if self.backfill.seconds:
             await self.backfill.catch_up(fetched, await self._sender.partition_count(self._topic))
+        fetched, self._payload_decoders = await self._decoder.prepare(fetched)
         if is_plain(fetched.values):
             await self._route(fetched, outbox)
         else:
@@ -161,7 +168,7 @@ class Feed:
                 SKIPPED.labels(*self._labels).inc(skipped)
 
     async def _observe(self, fetched: Fetched) -> None:
-        batch = await self._thread.run(decoded, fetched)
+        batch = await self._decoder.decode(fetched)
         for route in self._routes:
             await self._thread.run(route.observe, batch)
 

@@ -5,16 +5,19 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from moodwire.messages.batch import Batch, Results
 from stream_app.kafka.private.faust_app import BatchApp
 from stream_app.kafka.public import InputTopic, sources_of
-from stream_app.kafka.reading import Fetched
+from stream_app.kafka.reading import Fetched, as_json
+from stream_app.kafka.registry.results import ResultDecoder, ResultEncoder, result_kind
 from stream_app.kafka.sending import Sender
 from stream_app.kafka.topics import KafkaTopic, TopicConfig
 from stream_app.settings import Settings
 from stream_app.settings.kafka import DEAD_LETTERS_TOPIC, LINGER_MS
+from stream_app.settings.registry import RESULT_FORMAT
 from stream_app.settings.worker import MAX_CONSECUTIVE_ERRORS, STALL_SECONDS
 from stream_app.throttled_log import ThrottledLog
 from stream_app.worker.agent import Agent
@@ -73,6 +76,11 @@ class Role:
         """Have a Kafka topic created if it is missing. Any that the role sends to must be named here."""
         self.topics.append(topic)
         OVERSIZE.labels(topic.name)
+        kind = result_kind(self.settings, topic.name)
+        if kind and self.settings[RESULT_FORMAT] == "avro" and topic.name not in self.sender.encoders:
+            encoder = ResultEncoder(self.settings, kind)
+            self.before_start(encoder.register)
+            self.sender.encoders[topic.name] = partial(self.in_thread, encoder)
         return topic
 
     def consume(self, source: KafkaTopic, handle: Handler) -> None:
@@ -80,6 +88,8 @@ class Role:
 
         For an input, that includes the messages of all its sources, decoded and translated into native ones.
         """
+        if kind := result_kind(self.settings, source.name):
+            handle = partial(_handle_results, handle, ResultDecoder(self.settings, kind))
         if not isinstance(source, InputTopic):
             self._agent(source).handlers.append(handle)
             return
@@ -246,3 +256,8 @@ class Role:
         if self._lag_trend.keeps_growing(lags.total(), time.monotonic()):
             words = "The %s role is %d messages behind, and keeps falling further back; %s"
             self._warnings.warning(words, self.name, lags.total(), self.advice_when_behind)
+
+
+async def _handle_results(handle: Handler, decode: ResultDecoder, fetched: Fetched, outbox: Outbox) -> None:
+    if (results := await as_json(fetched, decode)).values:
+        await handle(results, outbox.about(results))

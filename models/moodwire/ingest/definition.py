@@ -65,6 +65,12 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         shaped = kind in PRESETS[self.format].kinds or bool(self.fields.get(kind))
         return shaped or bool(self.id_prefix) or (kind == "links" and self.links_posts)
 
+    def fields_that_may_be_empty(self, kind: InputKind) -> set[str]:
+        """The source's names for the fields in which an empty text or a zero is a value, and not a gap."""
+        fields = self.fields.get(kind, {})
+        text = {"posts": ["text"], "qa": [] if "parent" in fields else ["answer"]}.get(kind, [])
+        return {fields.get(name, name).rpartition(".")[2] for name in ("id", *text)}
+
     @property
     def links_posts(self) -> bool:
         """Whether the mapping of its posts names whom they address."""

@@ -21,6 +21,8 @@ _DEEP_LINE = re.compile(rf"[\r\n](?:[ \t]*+(?:>|(?:[-+*]|\d{{1,9}}[.)])[ \t])){{
 _NOT_THE_WRITERS = frozenset(
     ["blockquote", "pre", "del", "s", "strike", "script", "style", "title", "template", "noscript", "svg"]
 )
+# What a site adds to a post: Discourse's previews of links and pictures, and Mastodon's line for a quote.
+_SITES_CLASSES = frozenset(["onebox", "inline-onebox", "lightbox-wrapper", "quote-inline"])
 _BLOCKS = (
     "p div li ul ol dl dt dd h1 h2 h3 h4 h5 h6 table tr hr section article header footer details summary "
     "figure figcaption blockquote aside pre"
@@ -33,6 +35,9 @@ _SPACES = re.compile(r"[\t\n\r\f\xa0][ \t\n\r\f\xa0]*| [ \t\n\r\f\xa0]+")
 # lxml keeps every name of a tag or an attribute until its thread ends. Real HTML has a few hundred. A thread
 # that has met more than this many parses in a short-lived thread from then on.
 _MOST_NAMES = 50_000
+
+# Discourse's names for the faces that it makes of :) and :( are its own.
+_DISCOURSE_EMOJI = {":slight_smile:": "🙂", ":frowning:": "☹", ":slight_frown:": "🙁", ":roll_eyes:": "🙄"}
 
 _kept = threading.local()
 
@@ -102,6 +107,16 @@ def _parsed(html: str) -> str:
     return text
 
 
+def _emoji_of(description: str) -> str:
+    """A picture of an emoji is described by the emoji, or by a name and a skin tone, as in `:+1:t3:`."""
+    if not description.startswith(":"):
+        return description
+    import emoji
+
+    name = f":{description.split(':')[1]}:"
+    return emoji.emojize(_DISCOURSE_EMOJI.get(name, name), language="alias")
+
+
 class _TextCollector:
     """Takes the parser's events, in which every element that starts also ends."""
 
@@ -113,9 +128,15 @@ class _TextCollector:
         if len(self._shown) > MAX_DEPTH + 2:  # The parser adds html and body.
             raise BadRecordError(_TOO_DEEP)
         self.data(_LINE if tag == "br" else _EDGES.get(tag, ""))
-        # Discourse puts the quoted writer's name beside the blockquote, in an aside.
-        quotes = tag == "aside" and "quote" in attributes.get("class", "").split()
-        self._shown.append(self._shown[-1] and tag not in _NOT_THE_WRITERS and not quotes)
+        shown = self._shown[-1] and tag not in _NOT_THE_WRITERS
+        if attributes and (classes := attributes.get("class", "").split()):
+            # Discourse puts the quoted writer's name beside the blockquote, in an aside.
+            shown = (
+                shown and _SITES_CLASSES.isdisjoint(classes) and not (tag == "aside" and "quote" in classes)
+            )
+            if tag == "img" and "emoji" in classes:
+                self.data(_emoji_of(attributes.get("alt", "")))
+        self._shown.append(shown)
 
     def end(self, tag: str) -> None:
         self._shown.pop()
