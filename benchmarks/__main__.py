@@ -13,6 +13,7 @@ SUITES = (
     "qa",
     "training",
     "formats",
+    "registry",
     "files",
     "large_files",
     "markup",

@@ -18,7 +18,9 @@ def main(address: str, source: str, sink: str, model: str, folder: str = "") -> 
     serve(address, source, sink, score)
 
 
-def serve(address: str, source: str, sink: str, score: Callable[[Any], Any]) -> None:
+def serve(
+    address: str, source: str, sink: str, score: Callable[[Any], Any], deserializer: Any = "json"
+) -> None:
     app = Application(
         address,
         consumer_group=sink,
@@ -35,7 +37,7 @@ def serve(address: str, source: str, sink: str, score: Callable[[Any], Any]) -> 
         },
         consumer_extra_config={"max.partition.fetch.bytes": 2**20, "fetch.queue.backoff.ms": 10},
     )
-    posts = app.dataframe(app.topic(source, value_deserializer="json"))
+    posts = app.dataframe(app.topic(source, value_deserializer=deserializer))
     results = app.topic(sink, key_serializer="str", value_serializer="json")
     posts.apply(score).to_topic(results, key=lambda result: result["id"])
     app.run()

@@ -53,9 +53,7 @@ def result_kind(settings: Settings, topic: str) -> str | None:
 
 
 def avro_schema(kind: str) -> dict[str, Any]:
-    name, parts = _RECORDS[kind]
-    fields = [field for part in parts for field in _struct_fields(part)]
-    return _record(name, fields, set()) | {"namespace": "moodwire"}
+    return _record(*_RECORDS[kind], set()) | {"namespace": "moodwire"}
 
 
 class ResultEncoder:
@@ -134,19 +132,13 @@ def _fields_of_type(kind: str, wanted: type) -> set[str]:
     return {field.encode_name for field in fields if wanted in (field.type, *get_args(field.type))}
 
 
-def _struct_fields(struct: type[msgspec.Struct]) -> Sequence[inspect.Field]:
-    info = inspect.type_info(struct)
-    assert isinstance(info, inspect.StructType)
-    return info.fields
-
-
-def _record(name: str, fields: Sequence[inspect.Field], defined: set[str]) -> dict[str, Any]:
+def _record(name: str, structs: Sequence[type[msgspec.Struct]], defined: set[str]) -> dict[str, Any]:
     """A field that may be null or absent defaults to null, so adding one keeps the schema compatible."""
     described = []
-    for field in fields:
-        kind = _avro_type(field.type, defined)
+    for field in (field for struct in structs for field in msgspec.structs.fields(struct)):
+        kind = _avro_type(inspect.type_info(field.type), defined)
         options = [option for option in (kind if isinstance(kind, list) else [kind]) if option != "null"]
-        if isinstance(kind, list) or not field.required:
+        if isinstance(kind, list) or not field.required or msgspec.UnsetType in get_args(field.type):
             described.append({"name": field.encode_name, "type": ["null", *options], "default": None})
         else:
             described.append({"name": field.encode_name, "type": kind})
@@ -165,9 +157,9 @@ def _avro_type(kind: inspect.Type, defined: set[str]) -> Any:
             return {"type": "array", "items": _avro_type(item, defined)}
         case inspect.DictType(value_type=value):
             return {"type": "map", "values": _avro_type(value, defined)}
-        case inspect.StructType(cls=struct, fields=fields):
+        case inspect.StructType(cls=struct):
             if struct.__name__ in defined:
                 return struct.__name__
             defined.add(struct.__name__)
-            return _record(struct.__name__, fields, defined)
+            return _record(struct.__name__, [struct], defined)
     return _PRIMITIVES[type(kind)]

@@ -234,3 +234,96 @@ def test_private_messages_and_events_that_are_none_of_ours_are_skipped(stream, n
 def test_a_discourse_post_that_is_recovered_outranks_its_deletion(stream):
     posts = stream("posts", format="discourse").feed(DELETIONS["discourse"])
     assert list(posts.feed({"event": "post_recovered"} | shapes.discourse(REPLY)).posts) == ["11"]
+
+
+def jetstream_2(message):
+    payload = {"did": message["did"], "time": iso(message["time_us"] / 10**6), "seq": 1}
+    return {
+        "$type": "message",
+        "payload": payload | message.get("commit", {"account": message.get("account")}),
+    }
+
+
+@pytest.mark.parametrize("kind", ["posts", "links"])
+def test_both_versions_of_jetstream_give_the_same(stream, kind):
+    closed = {"did": did(2), "time_us": LATER * 10**6, "account": {"active": False, "status": "deleted"}}
+    messages = [shapes.bluesky(REPLY._replace(mentions=(3,))), EDITS["bluesky"], DELETIONS["bluesky"], closed]
+    notice = {"$type": "message", "payload": {"name": "OutdatedCursor"}}
+    first, second = (
+        stream(kind, format="bluesky").feed(*each)
+        for each in (messages, [*map(jetstream_2, messages), notice])
+    )
+    assert len(first.entries) >= 3
+    assert [(each.id, each.user, each.version, each.deleted) for each in first.entries] == [
+        (each.id, each.user, each.version, each.deleted) for each in second.entries
+    ]
+    assert second.refusals == []
+
+
+def test_twitters_older_shapes_give_posts_links_and_deletions(stream):
+    def tweet(id, user, text, **fields):
+        created = "Mon Mar 04 09:00:00 +0100 2024"
+        return {
+            "id": id,
+            "id_str": str(id),
+            "created_at": created,
+            "text": text,
+            "user": {"id_str": str(user)},
+        } | fields
+
+    first = tweet(10, 1, "R&amp;D")
+    whole = {"full_text": "All of it", "entities": {"user_mentions": [{"id": 5, "id_str": "5"}]}}
+    messages = [
+        {"statuses": [first, tweet(11, 2, "RT @a: R&amp;D", retweeted_status=first)]},
+        tweet(12, 3, "All…", extended_tweet=whole, in_reply_to_user_id=4, in_reply_to_user_id_str="4"),
+        tweet(13, 6, "So", quoted_status=first),
+        tweet(14, 7, "Gone", in_reply_to_user_id_str="1"),
+        {"delete": {"status": {"id": 14, "id_str": "14"}, "timestamp_ms": "1760000000000"}},
+        {"limit": {"track": 3}},
+        {"tweet": {"id_str": "15", "full_text": "RT @a: another's words"}},
+    ]
+    posts, links = (stream(kind, format="x").feed(*messages) for kind in ("posts", "links"))
+    assert posts.posts == {"10": ("1", "R&D"), "12": ("3", "All of it"), "13": ("6", "So")}
+    assert (posts.entries[0].time, posts.refusals, links.refusals) == (1709539200, [], [])
+    assert links.links == [
+        ("2", "repost", "1"),
+        ("3", "mention", "5"),
+        ("3", "reply", "4"),
+        ("6", "mention", "1"),
+    ]
+
+
+def test_a_compliance_jobs_line_erases_only_an_id_that_can_be_a_users(stream):
+    lines = [
+        {"id": "7"},
+        {"id": "8", "type": "users"},
+        {"id": "9" * 18},
+        {"id": "6" * 18, "reason": "scrub_geo"},
+    ]
+    links = stream("links", format="x").feed(
+        *({"action": "delete", "reason": "deleted"} | each for each in lines)
+    )
+    assert links.erased == ["8", "9" * 18]
+
+
+@pytest.mark.parametrize("name", ["reddit", "discourse"])
+def test_a_mention_in_other_letters_leads_to_the_name_as_its_owner_spells_it(stream, name):
+    write = SHAPES[name].write
+    typed = json.dumps(write(REPLY._replace(mentions=(3,)))).replace("user3", "USER3").encode()
+    own = write(Said(20, 3, "Hello"))
+    for one, other in ((typed, own), (own, typed)):
+        assert stream("links", format=name).feed(one).feed(other).links == [("user2", "mention", "user3")]
+
+
+@pytest.mark.parametrize(("kind", "left"), [("posts", "posts"), ("links", "links"), ("qa", "pairs")])
+def test_a_destroyed_discourse_topic_takes_its_posts_along_until_it_is_recovered(stream, kind, left):
+    first, reply, late = map(shapes.discourse, (FIRST, REPLY, Said(12, 3, "Late", FIRST)))
+    read = stream(kind, format="discourse", id_prefix="a:")
+    read.translate.observe(read.batch([first]))  # Another worker answered this one.
+    before = getattr(read.feed(reply), left)
+    assert before
+    read.feed({"event": "topic_destroyed", "topic": {"id": 10, "deleted_at": iso(LATER)}}).feed(late)
+    assert not getattr(read, left)
+    read.feed({"event": "topic_recovered", "topic": {"id": 10}})
+    read.feed(changed(first, "post", updated_at=iso(LATER + 1)), reply)
+    assert len(getattr(read, left)) == len(before) + (kind == "posts")
