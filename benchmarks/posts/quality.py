@@ -35,7 +35,8 @@ def english(name: str) -> Iterator[Figure]:
         if figures.emotions:
             yield Figure("  emotions' Acc@1", figures.emotions.accuracy, at_least=_bound(name, 0.72))
         if model.mix:
-            picked, _ = model.mix.picks(model.word_scores(tokenize([label["text"] for label in labels])))
+            scores = model.word_scores(tokens := tokenize([label["text"] for label in labels]))
+            picked = model.mix.picks(scores, model.languages_of(tokens, scores))
             yield Figure("  read by the encoder", 100 * float(picked.mean()), "%")
     whole = _head(model.evaluate(pooled).sentiment)
     yield Figure(f"{name}, the four pooled: calibration error", whole.calibration_error, at_most=0.05)

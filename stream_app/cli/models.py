@@ -12,6 +12,7 @@ import click
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.storage import Stored
+from stream_app.cli import import_model
 from stream_app.cli.adapting import report_typos
 from stream_app.cli.options import json_option, out_option
 from stream_app.model_store.catalogue import DEFAULT, Catalogue, Decision, ModelHistory, Version
@@ -35,6 +36,9 @@ def command() -> None:
     A VERSION is a name such as posts-3f9a1c2e; or posts or qa, for the one that serves; or default or
     qa-default, for the workers' own.
     """
+
+
+command.add_command(import_model.command)
 
 
 def _subcommand(name: str, *options: Callable[[Any], Any]) -> Callable[[Callable[..., Awaitable[None]]], Any]:

@@ -65,8 +65,11 @@ def _message_schema(message: Message) -> Schema:
         own = _inlined(reference, components)
         general = meanings.OF_INPUTS if message.needs else meanings.OF_RESULTS
         for field in msgspec.structs.fields(part):
-            meaning = meanings.OF_ONE_MESSAGE.get((message.title, field.name)) or general[field.name]
-            schema["properties"][field.name] = {"description": meaning, **own["properties"][field.name]}
+            meaning = meanings.OF_ONE_MESSAGE.get((message.title, field.name)) or general.get(field.name)
+            described = {"description": meaning, **own["properties"][field.name]}
+            if not described["description"]:
+                raise LookupError(f"{part.__name__}.{field.name} has no description")
+            schema["properties"][field.name] = described
             if field.required and msgspec.UnsetType not in get_args(field.type):
                 schema["required"].append(field.name)
     if not message.parts:

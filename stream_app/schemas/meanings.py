@@ -1,4 +1,4 @@
-"""What each field means, in users' words. Its name, its type and its limits come from its definition."""
+"""What each field means, in users' words. A definition that has a description needs no line here."""
 
 from stream_app.kafka.dead_letters import CUT, ERRORS, KEYLESS, TIMESTAMP
 
@@ -28,15 +28,9 @@ OF_RESULTS = {
     "user": "The input's user.",
     "time": "The input's time, in UTC.",
     "updated": "The version that was scored, in UTC. Of two results with one id, keep the later.",
-    "subjects": "The post's own, and those that the settings found in it.",
     "kept": "The input fields that `keep` names.",
     "status": "`empty` has no words or emoji, and `unreadable` a language that the model does not know.",
     "sentiment": "The likeliest. Null unless `status` is `ok`, as are the other verdicts.",
-    "score": "The probability of positive, less that of negative.",
-    "polarity": "The probability of each sentiment.",
-    "emotion": "The likeliest emotion.",
-    "emotions": "The probability of each emotion.",
-    "topics": "The strongest three at most.",
     "model": "The version of the model that gave this result.",
     "subject": "What the user has this view of.",
     "positive": "The probability that the user feels positive about the subject.",

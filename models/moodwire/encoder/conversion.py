@@ -100,7 +100,7 @@ def convert(
     four_bit_embeddings: bool = False,
 ) -> Encoder:
     """`config` is the model's config.json, and `sentiments` says what each of its classes means."""
-    family, source = _family(config), _Weights(weights)
+    family, source = family_of(config), _Weights(weights)
     arrays = _embeddings(source, config, family, four_bit_embeddings)
     for number in range(config.get("num_hidden_layers") or config["n_layers"]):
         arrays |= _layer(source, family.layer, number)
@@ -127,7 +127,7 @@ def convert(
     return Encoder.of(Stored(KIND, FORMAT, details, arrays))
 
 
-def _family(config: Mapping[str, Any]) -> _Family:
+def family_of(config: Mapping[str, Any]) -> _Family:
     if config.get("model_type") not in FAMILIES:
         raise MoodwireError(
             f"the model's type is {config.get('model_type')}, not one of {', '.join(FAMILIES)}"

@@ -1,9 +1,10 @@
 """A post, and the result that answers it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
+from msgspec import Meta
 
 from moodwire.errors import BadRecordError
 from moodwire.messages.fields import InputRecord, Markup, Name, Text
@@ -36,13 +37,15 @@ class Post(TextRecord, kw_only=True, gc=False):
 
 
 class PostHeading(msgspec.Struct, gc=False):
-    """The fields of a result that come from the post."""
+    """The fields of a result that come from the post. The pipeline fills them in."""
 
     id: str
     user: str | None
     time: datetime
     updated: datetime
-    subjects: tuple[str, ...]
+    subjects: Annotated[
+        tuple[str, ...], Meta(description="The post's own, and those that the settings found in it.")
+    ]
     kept: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
 
 
@@ -52,14 +55,50 @@ class TopicWeight(msgspec.Struct, frozen=True, gc=False):
     weight: float
 
 
-class PostScore(msgspec.Struct, frozen=True, gc=False):
-    """The fields of a result that come from the model. Unless `status` is ok, they hold no verdict."""
+class Written(NamedTuple):
+    """How a field is written from a `column` of the model's predictions.
 
-    status: Status
-    sentiment: Sentiment | None
-    score: float | None
-    polarity: dict[Sentiment, float] | None
-    emotion: str | None
-    emotions: dict[str, float] | None
-    topics: list[TopicWeight]
-    model: str
+    A `name` is that of the place which the column holds. Of probabilities, `likeliest` is the likeliest
+    class's name, `balance` is the last less the first, and `shares` has them all by name.
+    """
+
+    form: Literal["name", "likeliest", "balance", "shares", "topics", "version"]
+    column: str = ""
+
+
+class PostScore(msgspec.Struct, frozen=True, gc=False):
+    """The fields of a result that come from the model. Unless `status` is ok, they hold no verdict.
+
+    A new field is added here alone: the JSON, the schema, the reference and the columns of tables follow.
+    One with a default is left out by a model that has no classes for it.
+    """
+
+    status: Annotated[Status, Written("name", "statuses")]
+    sentiment: Annotated[Sentiment | None, Written("likeliest", "polarity")]
+    score: Annotated[
+        float | None,
+        Written("balance", "polarity"),
+        Meta(description="The probability of positive, less that of negative."),
+    ]
+    polarity: Annotated[
+        dict[Sentiment, float] | None,
+        Written("shares", "polarity"),
+        Meta(description="The probability of each sentiment."),
+    ]
+    emotion: Annotated[
+        str | None, Written("likeliest", "emotions"), Meta(description="The likeliest emotion.")
+    ]
+    emotions: Annotated[
+        dict[str, float] | None,
+        Written("shares", "emotions"),
+        Meta(description="The probability of each emotion."),
+    ]
+    topics: Annotated[
+        list[TopicWeight], Written("topics", "topics"), Meta(description="The strongest three at most.")
+    ]
+    language: Annotated[
+        str | None,
+        Written("name", "languages"),
+        Meta(description="The text's language in ISO 639-1, or null where it is unclear."),
+    ]
+    model: Annotated[str, Written("version")]

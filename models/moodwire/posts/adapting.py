@@ -86,7 +86,10 @@ def adapt(
         rng=np.random.default_rng(options.seed),
         progress=progress,
     )
-    reader = TextReader(vocabulary, base.reader.lexicon, topics)
+    languages = base.reader.languages
+    if heads:
+        languages = languages.adapted(examples.texts, base.reader.can_read(examples.texts))
+    reader = TextReader(vocabulary, base.reader.lexicon, topics, languages)
     reading, old = reader.read(labelled), base.heads.features
     keys = old.keys.keys
     if old.form == "rich":

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from moodwire.encoder.model import Encoder
 from moodwire.messages.posts import SENTIMENTS
 from moodwire.numerics.dense import row_products
-from moodwire.numerics.kernels import Floats
+from moodwire.numerics.kernels import Bools, Floats
+from moodwire.posts.languages import PostLanguages
 from moodwire.posts.routing import routed
 from moodwire.posts.scores import WordScores
 from moodwire.storage import Stored
-from moodwire.text.language import OK, UNREADABLE
+from moodwire.text.language import OK
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,17 @@ class EncoderMix:
             [vectors, self.encoder.sentiment_logits(vectors), np.ones((len(texts), 1), np.float32)]
         )
 
-    def picks(self, scores: WordScores) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which posts the encoder is to read, and which of those are in a language that the words lack."""
-        foreign = (scores.statuses == UNREADABLE) & (self.encoder.languages != ("en",))
+    def picks(self, scores: WordScores, languages: PostLanguages) -> Bools:
+        """Which posts the encoder is to read."""
         wanted = True if self.router is None else routed(self.router, scores)
-        return foreign | ((scores.statuses == OK) & wanted), foreign
+        return np.asarray((languages.statuses == OK) & (languages.foreign | languages.mixed | wanted))
 
-    def revise(self, texts: Sequence[str], scores: WordScores, weights: Floats) -> None:
-        """Change the logits and statuses of the picked posts. `weights` are those of the features."""
-        picked, foreign = self.picks(scores)
-        if not len(rows := np.flatnonzero(picked)):
+    def revise(
+        self, texts: Sequence[str], scores: WordScores, languages: PostLanguages, weights: Floats
+    ) -> None:
+        """Change the logits of the picked posts. `weights` are those of the features."""
+        if not len(rows := np.flatnonzero(self.picks(scores, languages))):
             return
         logits = row_products(self.features([texts[row] for row in rows.tolist()]), weights.T.copy())
         mixed = logits + self.word_share * scores.logits[rows]
-        scores.logits[rows] = np.where(foreign[rows, None], self.foreign_scale * logits, mixed)
-        scores.statuses[rows] = OK
+        scores.logits[rows] = np.where(languages.foreign[rows, None], self.foreign_scale * logits, mixed)

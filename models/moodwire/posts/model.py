@@ -14,7 +14,7 @@ from moodwire.errors import BadRecordError
 from moodwire.ingest.reading import Entry, listed
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.labels import PostLabel
-from moodwire.messages.posts import SENTIMENTS, PostScore
+from moodwire.messages.posts import SENTIMENTS, STATUSES, PostScore
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import Table
@@ -22,6 +22,7 @@ from moodwire.numerics.kernels import Bools
 from moodwire.posts import adapting, training
 from moodwire.posts.evaluation import PostEvaluation, evaluate
 from moodwire.posts.examples import Examples
+from moodwire.posts.languages import KnownLanguages, PostLanguages
 from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.reader import TextReader, chunks
@@ -32,6 +33,7 @@ from moodwire.posts.tme.model import Heads
 from moodwire.privacy import shared_words_of_labels
 from moodwire.progress import Progress, silent
 from moodwire.storage import Stored
+from moodwire.text.detection import LANGUAGES
 from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
@@ -81,7 +83,10 @@ class PostModel(Model[Examples]):
         features = replace(fast.heads.features, keys=Table(np.zeros(0, np.uint64)))
         weights = np.zeros((features.width + mix.width, len(SENTIMENTS)), np.float32)
         weights[features.width + encoder.width : -1] = np.eye(len(SENTIMENTS))
-        return cls.from_parts(fast.reader, Heads(features, weights, SENTIMENTS, (), NO_RATES), mix, notes)
+        # The words have no weights, so they read English only with the encoder's help.
+        languages = KnownLanguages(("en",), ("en",) if "en" in encoder.languages else ())
+        reader = replace(fast.reader, languages=languages)
+        return cls.from_parts(reader, Heads(features, weights, SENTIMENTS, (), NO_RATES), mix, notes)
 
     @property
     def encoder(self) -> Encoder | None:
@@ -136,10 +141,17 @@ class PostModel(Model[Examples]):
 
     def predict_tokens(self, texts: Sequence[str], tokens: Tokens) -> Predictions:
         scores = self.word_scores(tokens)
+        languages = self.languages_of(tokens, scores)
         if self.mix:
-            self.mix.revise(texts, scores, self.heads.encoder_weights)
+            self.mix.revise(texts, scores, languages, self.heads.encoder_weights)
         polarity, emotions = probabilities(scores.logits, len(self.sentiments), self.heads.sentiment_rates)
-        return Predictions(scores.statuses, polarity, emotions, scores.topics, scores.topic_weights)
+        return Predictions(
+            languages.statuses, polarity, emotions, scores.topics, scores.topic_weights, languages.places
+        )
+
+    def languages_of(self, tokens: Tokens, scores: WordScores) -> PostLanguages:
+        by_encoder = self.mix.encoder.languages if self.mix else ()
+        return self.reader.languages.find(tokens, scores.statuses, scores.language_evidence, by_encoder)
 
     def word_scores(self, tokens: Tokens) -> WordScores:
         """What the model finds without its encoder."""
@@ -251,7 +263,8 @@ class PostModel(Model[Examples]):
 
     @cached_property
     def render(self) -> Renderer:
-        return Renderer(self.version, self.sentiments, self.emotions, self.topics)
+        classes = {"polarity": self.sentiments, "emotions": self.emotions}
+        return Renderer(self.version, {"statuses": STATUSES, "languages": LANGUAGES} | classes, self.topics)
 
 
 def _training_notes(

@@ -1,4 +1,4 @@
-"""The part of a posts model that needs no labels: its words, its lexicon and its topics."""
+"""The part of a posts model that needs no labels: its words, lexicon, topics and languages."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.numerics.kernels import Bools, kernel
+from moodwire.posts.languages import KnownLanguages
 from moodwire.posts.tme.features import Reading
 from moodwire.text.language import OK
 from moodwire.text.lexicon import Lexicon, LexiconArrays, lexicon_features
@@ -30,14 +31,18 @@ class TextReader:
     vocabulary: Vocabulary
     lexicon: Lexicon
     topics: TopicModel
+    languages: KnownLanguages
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "TextReader":
         vocabulary = Vocabulary.from_arrays(arrays)
-        return cls(vocabulary, Lexicon.from_arrays(arrays), TopicModel.from_arrays(arrays, vocabulary))
+        topics = TopicModel.from_arrays(arrays, vocabulary)
+        return cls(vocabulary, Lexicon.from_arrays(arrays), topics, KnownLanguages.from_arrays(arrays))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return self.vocabulary.arrays() | self.lexicon.arrays() | self.topics.arrays()
+        return (
+            self.vocabulary.arrays() | self.lexicon.arrays() | self.topics.arrays() | self.languages.arrays()
+        )
 
     @cached_property
     def lookup(self) -> Lookups:

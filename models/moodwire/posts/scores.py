@@ -24,7 +24,8 @@ class Predictions(NamedTuple):
     """A row for each text. The other columns mean nothing where the status is not OK.
 
     `statuses` are places in STATUSES. `polarity` and `emotions` have no columns if the model lacks that
-    head. `topics` holds the strongest topics' places in the model's list of topics, or -1.
+    head. `topics` holds the strongest topics' places in the model's list of topics, or -1. `languages`
+    are places in LANGUAGES, or -1, whatever the status.
     """
 
     statuses: Bytes
@@ -32,6 +33,7 @@ class Predictions(NamedTuple):
     emotions: Floats
     topics: Ints
     topic_weights: Floats
+    languages: Ints
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":

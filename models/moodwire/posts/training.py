@@ -10,6 +10,7 @@ from moodwire.numerics.hash_table import Table
 from moodwire.numerics.kernels import Floats
 from moodwire.numerics.sparse import Sparse
 from moodwire.posts.examples import HEADS, Examples, Votes
+from moodwire.posts.languages import KnownLanguages
 from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
 from moodwire.posts.tme import gis, lbfgs, prior
@@ -36,7 +37,8 @@ def train(
     rng = np.random.default_rng(options.seed)
     tokens = tokenize([*examples.texts, *unlabelled])
     for_topics = tokens if topic_texts is None else tokenize([*topic_texts, *unlabelled])
-    reader = _train_reader(tokens, for_topics, options, rng, progress)
+    languages = KnownLanguages.of(examples.texts, unlabelled)
+    reader = _train_reader(tokens, for_topics, languages, options, rng, progress)
     reading = reader.read(_first_texts(tokens, len(examples)))
     keys = (
         prior.supported_keys(reading, min_count(len(examples)))
@@ -60,6 +62,7 @@ def _first_texts(tokens: Tokens, count: int) -> Tokens:
 def _train_reader(
     tokens: Tokens,
     for_topics: Tokens,
+    languages: KnownLanguages,
     options: PostTrainingOptions,
     rng: np.random.Generator,
     progress: Progress,
@@ -75,7 +78,7 @@ def _train_reader(
         rng=rng,
         progress=progress,
     )
-    return TextReader(vocabulary, with_misspellings(Lexicon.from_vader(), vocabulary), topics)
+    return TextReader(vocabulary, with_misspellings(Lexicon.from_vader(), vocabulary), topics, languages)
 
 
 def _train_heads(

@@ -22,7 +22,7 @@ _THRESHOLD, _UNREADABLE_SHARE = -3.0, 0.001
 # each of their tokens counts many times, until together they come to this share of the base's.
 _NEW_LANGUAGE_SHARE, _MOST_WEIGHT = 0.3, 300
 # Fewer texts than this are strays, and teach no language.
-_FEWEST_FOREIGN = 30
+FEWEST_FOREIGN = 30
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Vocabulary:
     def _weights(self, tokens: Tokens) -> Longs | None:
         """How many times each token is to be counted, if not once."""
         unreadable = self.language.statuses(tokens, self.table.find(tokens.hashes)) == UNREADABLE
-        if unreadable.sum() < _FEWEST_FOREIGN:
+        if unreadable.sum() < FEWEST_FOREIGN:
             return None
         foreign = unreadable[tokens.texts()]
         weight = np.clip(_NEW_LANGUAGE_SHARE * self.counts.sum() / foreign.sum(), 1, _MOST_WEIGHT)
