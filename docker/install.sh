@@ -8,7 +8,7 @@ python3 -m venv --without-pip "$target"
 python3 -m pip --python "$target/bin/python" install --quiet --no-cache-dir \
     --constraint "$source/constraints.txt" "${source}[aws]"
 # A tenth of the whole, and never imported.
-find "$target"/lib/*/site-packages/numba "$target"/lib/*/site-packages/scipy -name tests -prune -exec rm -r {} +
+find "$target"/lib/*/site-packages/numba -name tests -prune -exec rm -r {} +
 
 # numba keeps machine code for one model of processor, by default the builder's, which few nodes would share.
 case $(uname -m) in

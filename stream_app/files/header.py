@@ -74,22 +74,32 @@ def missing_header(rows: Sequence[Row], layout: Layout) -> UnreadableFileError:
 def _is_under_a_title(rows: Sequence[Row], place: int) -> bool:
     """Whether every row above this one is a title, and so cannot be the real header or a record.
 
-    A title is narrower than the table, and has one cell or is a comment. Other narrow rows count as a title
-    only if an empty row sets them apart from the table.
+    A title is narrower than the table, and is sparse or a comment. Other narrow rows count as a title only
+    if an empty row sets them apart from the table. A row that starts with a number is no header.
     """
     above, width = [row for row in rows[:place] if _width(row)], _width(rows[place])
     if not above:
         return True
+    if rows[place][0].strip().isdigit():
+        return False
     below = rows[place + 1] if place + 1 < len(rows) else rows[place]
     if not _width(rows[place - 1]) and _width(below):
         return all(_width(row) < max(width, 2) for row in above)
     # A lone column of texts has rows with commas too, but not the same number in one after another.
     is_table = len(below) >= width or not _width(below)
-    return is_table and all(_width(row) < width and (_width(row) == 1 or _is_comment(row)) for row in above)
+    return is_table and all(
+        _width(row) < width and (_is_sparse(row, width) or _is_comment(row)) for row in above
+    )
 
 
 def _after_comments(rows: Sequence[Row], filled: list[int]) -> int:
     return next((place for place in filled if not _is_comment(rows[place])), filled[0])
+
+
+def _is_sparse(row: Row, width: int) -> bool:
+    """Whether it has one cell, or a few with gaps between them, as names for groups of columns do."""
+    filled = sum(bool(cell.strip()) for cell in row)
+    return _width(row) == 1 or (filled < _width(row) and 2 * filled <= width)
 
 
 def _is_comment(row: Row) -> bool:

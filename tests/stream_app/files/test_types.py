@@ -59,6 +59,7 @@ VARIANTS = {
     "hint.csv": "sep=;\n" + table(delimiter=";"),
     "title.csv": "Reviews of May,,\n,,\n\n" + table(),
     "comments.csv": "# Exported: May 3, 2024\n# Source: shop\n" + table(),
+    "groups.csv": "Who,,What,\n" + table([[*p.values(), 5] for p in POSTS], ("id", "user", "text", "stars")),
     "names.csv": table(header=(" ID", "User ", " TEXT ")),
     "spaced.csv": 'id, user, text\n007, zoë, "Superb, ""really""; I love it\n[twice] {over}\\"\n'
     "2, bob, café\tawful",
@@ -188,6 +189,7 @@ def test_any_texts_come_back_as_the_csv_and_json_modules_wrote_them(monkeypatch)
         "id,type,body\n\n1,text,awful\n\n2,text,good\n",
         "id,type,body\na,text,good, but loud\nb,text,bad, and loud\n",
         "id;body\n1;send, text, call\n2;good\n",
+        "1,,\n2,text,awful\n3,text,good\n",
         "comment\ngood\ntext\nawful\n",
     ],
 )
