@@ -20,7 +20,7 @@ from moodwire.posts.model import PostModel
 from moodwire.posts.scores import WordScores
 from moodwire.posts.tme import lbfgs
 from moodwire.posts.tme.model import softmax
-from moodwire.text.language import OK, UNREADABLE
+from moodwire.text.language import OK
 from moodwire.text.tokens import tokenize
 
 # The router's threshold sends it this share of general tweets. It sends a larger share of customers' posts.
@@ -31,10 +31,12 @@ _ROUTER_PRECISION, _ITERATIONS = 3.0, 200
 def with_encoder(
     fast: PostModel, encoder: Encoder, held_out: Examples, set_names: NDArray[np.str_]
 ) -> PostModel:
-    scores = fast.word_scores(tokenize(held_out.texts))
+    scores = fast.word_scores(tokens := tokenize(held_out.texts))
+    languages = fast.reader.languages.find(
+        tokens, scores.statuses, scores.language_evidence, encoder.languages
+    )
     features = EncoderMix(encoder).features(held_out.texts)
-    own, foreign = scores.statuses == OK, scores.statuses == UNREADABLE
-    own &= ~np.isin(set_names, ["umsab", "brighter", "written-other"])
+    own, foreign = (languages.statuses == OK) & ~languages.foreign, languages.foreign
     votes = held_out.sentiment
     votes = replace(votes, importance=votes.importance * (set_names != "banking-by-encoder"))
 

@@ -16,8 +16,10 @@ NO_RATES = np.zeros((0, 0), np.float32)
 # would often be joyful, since joy has the positive side to itself and several emotions share the negative.
 _VERDICT_SHARE = 0.5
 # Rates above this one count alike. The emotions' own weights know more about such pairs than the rates do.
-_USUAL_RATE = 0.1
-_SMOOTHING = 0.5
+_USUAL_RATE = 0.05
+# For each sentiment, how steeply a rarer emotion is held back. A neutral post may well have a mild one.
+_STEEPNESS = np.array([[8], [1], [8]], np.float32)
+_SMOOTHING, _LEAST_FIT = 0.5, 1e-9
 
 
 def sentiment_rates(polarity: Floats, emotions: Floats, prior_counts: Floats | float = 0.0) -> Floats:
@@ -32,7 +34,10 @@ def sentiment_rates(polarity: Floats, emotions: Floats, prior_counts: Floats | f
 
 @kernel
 def consistent(emotions: Floats, polarity: Floats, rates: Floats) -> Floats:
-    fitted, fits = np.zeros(emotions.shape, np.float32), np.minimum(rates, _USUAL_RATE)
+    fitted, fits = (
+        np.zeros(emotions.shape, np.float32),
+        np.minimum(rates / _USUAL_RATE, 1) ** _STEEPNESS + _LEAST_FIT,
+    )
     for text in range(len(emotions)):
         verdict = np.argmax(polarity[text])
         for sentiment in range(len(rates)):
