@@ -13,10 +13,10 @@ _TYPOS_SHOWN = 10
 
 
 base_option = click.option(
-    "--base", metavar="starter|DIR", help="Adapt this model, rather than start from nothing."
+    "--base", metavar="starter|fast|DIR", help="Adapt this model, rather than start from nothing."
 )
 against_option = click.option(
-    "--against", metavar="starter|DIR", help="Say whether the model is really better than this one."
+    "--against", metavar="starter|fast|DIR", help="Say whether the model is really better than this one."
 )
 folds_option = click.option(
     "--folds",

@@ -14,7 +14,7 @@ from moodwire.errors import UsageError
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-model_option = click.option("--model", metavar="starter|DIR", help="The model. By default, the starter.")
+model_option = click.option("--model", metavar="starter|fast|DIR", help="The model. By default, the starter.")
 out_option = click.option(
     "--out",
     required=True,

@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from moodwire.posts.pipeline import PostPipeline
 
 POSTS_MODEL: Setting[str] = Setting(
-    "posts_model", str, "starter", "The model that scores posts: `starter`, or a folder.", "starter|DIR"
+    "posts_model",
+    str,
+    "starter",
+    "The model that scores posts: `starter`, `fast` (which has no encoder), or a folder.",
+    "starter|fast|DIR",
 )
 KEEP: Setting[tuple[str, ...]] = Setting(
     "keep", tuple[str, ...], (), "Input fields to copy into each result, under kept.", "FIELD"

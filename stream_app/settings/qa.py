@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from moodwire.qa.pipeline import QAPipeline
 
 QA_MODEL: Setting[str] = Setting(
-    "qa_model", str, "starter", "The model that labels Q&A pairs: `starter`, or a folder.", "starter|DIR"
+    "qa_model",
+    str,
+    "starter",
+    "The model that labels Q&A pairs: `starter`, `fast`, or a folder.",
+    "starter|fast|DIR",
 )
 QA_GROUP = prefixed("qa_group", "qa", "The consumer group of the qa role.")
 
