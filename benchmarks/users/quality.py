@@ -1,4 +1,4 @@
-"""How often users' sides come out right, on real graphs. Every figure is over the draws seeded 0 to 4."""
+"""How often users' sentiments come out right on real graphs, over the draws seeded 0 to 4."""
 
 from collections.abc import Iterator
 from random import Random
@@ -49,7 +49,7 @@ def misleading_labels(links: Records, labels: Records) -> Iterator[Figure]:
 
 
 def dealt(labels: Records, known: float, rng: Random) -> tuple[Records, Records, Records]:
-    """Posts, in which half of the users get 1 to 3 test tweets of their own side; known labels; the rest."""
+    """Posts that give half of the users 1 to 3 test tweets of their sentiment; known labels; the rest."""
     tweets: dict[str, list[str]] = {}
     for tweet in dataset("posts/semeval.test"):
         tweets.setdefault(tweet["sentiment"], []).append(tweet["text"])

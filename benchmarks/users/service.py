@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from benchmarks.users.crowd import Crowd, as_messages
 from benchmarks.worker import quix
 from benchmarks.worker.harness import Bench, new_bench
 from moodwire.numerics.kernels import Doubles
+from moodwire.users.table.events import Events
 from stream_app.kafka.connection import connected, new_producer
 from stream_app.kafka.reading import reader, take
 from stream_app.kafka.sending import Messages, Sender
@@ -80,7 +81,8 @@ def wait_until_idle(worker: Worker) -> None:
 
 def large_graph(bench: Bench, subjects: int, posts: int) -> Iterator[Figure]:
     crowd = Crowd(1_000_000, subjects, time=time.time())
-    asyncio.run(store_table(bench, crowd, posts))
+    table = KafkaTopic("large.user-table", 1, compacted=True)
+    asyncio.run(store_events(bench, table, crowd.table(10 * crowd.users, posts, labels=5000)))
     with bench.worker("users", "large") as first:
         wait_until_idle(first.wait_until_ready())
         seconds = asyncio.run(probe(bench, crowd))
@@ -104,12 +106,11 @@ def peak_memory(worker: Worker) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-async def store_table(bench: Bench, crowd: Crowd, posts: int) -> None:
-    topic = KafkaTopic("large.user-table", 1, compacted=True)
+async def store_events(bench: Bench, topic: KafkaTopic, parts: Iterable[Events]) -> None:
     limits = await ensure_topics(bench.settings, [topic])
     async with connected(new_producer(bench.settings), bench.settings) as producer:
         sender = Sender(producer, limits)
-        for events in crowd.table(10 * crowd.users, posts, labels=5000):
+        for events in parts:
             await sender.deliver(topic.name, as_segments(events, sender.room(topic.name)), 0)
 
 

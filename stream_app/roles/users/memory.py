@@ -32,14 +32,14 @@ def memory_limit(root: Path = Path("/")) -> int:
     """In bytes: the tightest limit on this process's control groups, or the machine's memory."""
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     limits = [machine]
-    for file in _limit_files(root):
+    for file in limit_files(root):
         with suppress(OSError, ValueError):  # The file may be missing, or say "max".
             limits.append(int(file.read_text()))
     return min(limits)
 
 
-def _limit_files(root: Path) -> Iterator[Path]:
-    """Those of the process's group and of every group above it, since a container sees only its own part."""
+def limit_files(root: Path) -> Iterator[Path]:
+    """Where the limits of the process's control group may be, and those of every group above it."""
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
