@@ -28,7 +28,7 @@ _QUOTED_CHARACTERS = 200
 @click.option("--live", is_flag=True, help="Read the workers' results from Kafka, instead of files.")
 @click.option("--subject", metavar="NAME", help="Only this subject.")
 @click.option("--sentiment", type=click.Choice(VERDICTS), help="Only the users with this verdict.")
-@click.option("--top", type=click.IntRange(0), metavar="N", help="Only the N most influential.")
+@click.option("--top", type=click.IntRange(0), metavar="N", help="Only the N results with the most influence.")
 @click.option(
     "--explain", "user", metavar="USER", help="Show the posts and neighbours behind a user's verdicts."
 )
@@ -54,8 +54,8 @@ def command(
     """Print how each user feels about each subject, as JSON Lines.
 
     \b
-    The 20 most influential unhappy users:
-      moodwire users --posts posts.jsonl --links links.jsonl --sentiment negative --top 20
+    The 20 most influential users who are unhappy with Acme:
+      moodwire users --posts posts.jsonl --links links.jsonl --subject acme --sentiment negative --top 20
     """
     if live and (posts or links or labels):
         raise UsageError("--live reads from Kafka, and takes no files")

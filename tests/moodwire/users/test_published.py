@@ -62,3 +62,14 @@ def test_a_new_owner_publishes_only_what_differs(community):
         b'["dropped","b"]': False,
         b'["acme","stranger"]': False,
     }
+
+
+def test_a_user_who_has_become_influential_is_published_again(community, as_events):
+    published = PublishedResults(community)
+    before = json.loads(changes(published)[b'["acme","a"]'])
+    for fan in range(20):
+        community.table.add(as_events({"source": f"fan{fan}", "target": "a", "type": "mention"}))
+    community.update()
+    after = json.loads(changes(published)[b'["acme","a"]'])
+    assert (after["positive"], after["influence"] > 5 * before["influence"]) == (before["positive"], True)
+    assert not changes(published)

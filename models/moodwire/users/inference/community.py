@@ -70,7 +70,7 @@ class Community:
         model, unchanged = self.subjects[name], np.zeros_like(self.is_user)
         return model.update(replace(self._network, relinked=unchanged), model.belief_size)
 
-    def influences(self, users: Longs) -> Floats:
+    def influences(self, users: Ints | Longs) -> Floats:
         """PageRank, scaled so that the average user has 1."""
         return self.influence.rank[users] / self._mean_rank
 

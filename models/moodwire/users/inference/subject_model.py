@@ -28,7 +28,7 @@ _NEGLIGIBLE_LOG_ODDS = 0.01
 # Without link types, every edge counts as a plain follow.
 _ONE_GROUP = np.outer(EDGE_GROUPS.any(axis=1), np.arange(len(GROUPS)) == 0).astype(np.float32)
 # For each user: a result, with what was last published of it; and the beliefs of one factor graph.
-_RESULT_BYTES, _BELIEF_BYTES = 13, 36
+_RESULT_BYTES, _BELIEF_BYTES = 17, 36
 
 
 class UserOptions(msgspec.Struct, frozen=True, kw_only=True):
