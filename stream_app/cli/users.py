@@ -28,7 +28,9 @@ _QUOTED_CHARACTERS = 200
 @click.option("--live", is_flag=True, help="Read the workers' results from Kafka, instead of files.")
 @click.option("--subject", metavar="NAME", help="Only this subject.")
 @click.option("--sentiment", type=click.Choice(VERDICTS), help="Only the users with this verdict.")
-@click.option("--top", type=click.IntRange(0), metavar="N", help="Only the N results with the most influence.")
+@click.option(
+    "--top", type=click.IntRange(0), metavar="N", help="Only the N results with the most influence."
+)
 @click.option(
     "--explain", "user", metavar="USER", help="Show the posts and neighbours behind a user's verdicts."
 )

@@ -14,8 +14,8 @@ MB = 10**6
 # What is left for the process itself, for the posts role's models, and for a training's child process.
 _FOR_THE_PROCESS = 400 * MB
 _FOR_OTHER_ROLES = {"posts": 800 * MB, "training": 1100 * MB}
-# The table's size is an estimate, and it may overshoot between two reruns.
-_SHARE_OF_THE_REST = 0.75
+# The table overshoots between two reruns and copies arrays as it grows, so its peak is up to 50% higher.
+_SHARE_OF_THE_REST = 0.6
 _LEAST_SHARE = 0.15
 
 
