@@ -6,7 +6,7 @@ target=$1
 
 python3 -m venv --without-pip "$target"
 python3 -m pip --python "$target/bin/python" install --quiet --no-cache-dir \
-    --constraint "$source/constraints.txt" "${source}[aws]"
+    --constraint "$source/constraints.txt" "${source}[aws,registry]"
 # A tenth of the whole, and never imported.
 find "$target"/lib/*/site-packages/numba -name tests -prune -exec rm -r {} +
 

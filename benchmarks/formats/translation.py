@@ -29,7 +29,8 @@ from moodwire.users.table.posts import scored_events
 
 Step = Callable[[Batch], int]
 """A role's work on a batch, which gives the number of records that it used."""
-Work = Sequence[tuple[Step, Sequence[bytes]]]
+Work = Sequence[tuple[Callable[[], Step], Sequence[bytes]]]
+"""Each round makes its steps anew, so that a join starts empty."""
 
 _POSTS, _BATCH, _ROUNDS = 10_000, 1000, 7
 _MAPPING = Source(
@@ -51,7 +52,11 @@ def run() -> Iterator[Figure]:
         # One in four starts a thread, and the others reply to it.
         parent = posts[(number - 1) // 4 * 4] if (number - 1) % 4 else None
         posts.append(Said(number, number * 7919 % 5000 + 1, text, parent))
-    score, label, read_links = PostPipeline(PostModel.starter()), QAPipeline(QAModel.starter()), Reader(Link)
+    score, label, read_links = (
+        PostPipeline(PostModel.named("fast")),
+        QAPipeline(QAModel.starter()),
+        Reader(Link),
+    )
 
     def posts_role(batch: Batch) -> int:
         scored_events(scored := score(batch))
@@ -82,9 +87,8 @@ def run() -> Iterator[Figure]:
     }
     for what, (framed, padding) in framings.items():
         padded = [orjson.dumps(post | padding) for post in bare]
-        yield from _compared(
-            what, [(lambda batch: posts_role(decoded(batch)), framed)], [(posts_role, padded)]
-        )
+        step = partial(_decoding, posts_role)
+        yield from _compared(what, [(step, framed)], [(step, padded)])
 
 
 def _review(said: Said) -> dict[str, Any]:
@@ -112,21 +116,26 @@ def _translated(
             orjson.dumps(orjson.loads(value or b"") | {"padding": write(posts[origin]._replace(text=""))})
             for value, origin in zip(native.values, native.origins, strict=True)
         ]
-        shaped.append((partial(_after, translate, step), values))
-        plain.append((lambda batch, step=step: step(decoded(batch)), padded))
+        shaped.append((partial(_translating, source, kind, step), values))
+        plain.append((partial(_decoding, step), padded))
     yield from _compared(what, shaped, plain)
 
 
-def _after(translate: Translator, step: Step, batch: Batch) -> int:
-    return step(translate(decoded(batch)))
+def _translating(source: Source, kind: InputKind, step: Step) -> Step:
+    translate = Translator(source, kind)
+    return lambda batch: step(translate(decoded(batch)))
+
+
+def _decoding(step: Step) -> Step:
+    return lambda batch: step(decoded(batch))
 
 
 def _compared(what: str, shaped: Work, plain: Work) -> Iterator[Figure]:
     """The two take turns, and each is given its best round."""
 
     def do(work: Work) -> None:
-        for (step, messages), (_, records) in zip(work, plain, strict=True):
-            starts = range(0, len(messages), _BATCH)
+        for (new_step, messages), (_, records) in zip(work, plain, strict=True):
+            step, starts = new_step(), range(0, len(messages), _BATCH)
             if sum(step(_batch(messages[at : at + _BATCH])) for at in starts) != len(records):
                 raise RuntimeError(f"{what}: not every record was used")
 
@@ -136,7 +145,7 @@ def _compared(what: str, shaped: Work, plain: Work) -> Iterator[Figure]:
     yield Figure(
         f"{what} ({sum(map(len, values)) // len(values)} bytes)", len(values) / ours, "messages/CPU-s"
     )
-    yield Figure("  less than native messages of that size", 100 * (1 - native / ours), "%", at_most=30)
+    yield Figure("  less than native messages of that size", 100 * (1 - native / ours), "%", at_most=25)
 
 
 def _batch(values: Sequence[bytes]) -> Batch:

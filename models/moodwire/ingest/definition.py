@@ -75,6 +75,3 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def links_posts(self) -> bool:
         """Whether the mapping of its posts names whom they address."""
         return any(self.fields.get("posts", {}).get(name) for name in LINKING_FIELDS)
-
-
-Kind = InputKind  # The old name, until its last importers have moved.

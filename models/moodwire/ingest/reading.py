@@ -248,6 +248,3 @@ def tombstone_id(key: bytes | None, field: str | None = None, exact: bool = Fals
     if len(id) > MAX_NAME_LENGTH:
         raise BadRecordError(f"key: past the limit of {MAX_NAME_LENGTH:,} characters")
     return id
-
-
-settle = entry_of  # The old name, until its last importers have moved.

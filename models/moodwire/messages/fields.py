@@ -87,6 +87,3 @@ def _is_number(text: str) -> bool:
 
 
 _YEAR_ONE = datetime(1, 1, 1, tzinfo=UTC).timestamp()
-
-
-Record = InputRecord  # The old name, until its last importers have moved.

@@ -83,10 +83,3 @@ def _rank(result: UserResult) -> tuple[float, float, int, str, str]:
     has_spoken = result.posts > 0 and result.basis not in ("none", "links")
     certainty = abs(result.positive - 0.5)
     return -result.influence, -(has_spoken + certainty), -result.posts, result.user, result.subject
-
-
-def read_user_labels(batch):  # type: ignore[no-untyped-def]
-    """The old home, until its last importers have moved."""
-    from moodwire.ingest import labels
-
-    return labels.read_user_labels(batch)
