@@ -28,7 +28,7 @@ format: install
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-# `make bench ONLY="posts worker"` runs just those suites.
+# `make bench ONLY="posts worker.starter"` runs just those suites, or parts of them.
 bench: install
 	DATA=$(DATA) $(BIN)/python -m benchmarks $(ONLY)
 

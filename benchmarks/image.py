@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
+
 from benchmarks.figures import Figure
 from stream_app.local.broker import local_broker
 from stream_app.local.tether import scratch_folder, tethered
@@ -62,6 +64,8 @@ def run(folder: Path) -> Iterator[Figure]:
         yield Figure(
             "Kinds of work not seen, of Q&A, users and a retraining", _work_not_seen(worker), at_most=0
         )
+        memory = psutil.Process(worker.process.pid).memory_info().rss / 1e6
+        yield Figure("The memory of that worker, with every role and the starter", memory, "MB", at_most=2000)
         worker.process.terminate()
         yield Figure("Exit status after SIGTERM", abs(worker.process.wait(60)), at_most=0)
     built, used = _kernels(image / "kernels"), _kernels(scratch / "kernels")

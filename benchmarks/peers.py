@@ -1,4 +1,4 @@
-"""The peers' own environment and fastText's models, each built once in the user's cache folder."""
+"""The peers' own environment and their models, each built once in the user's cache folder."""
 
 import hashlib
 import subprocess
@@ -14,6 +14,14 @@ from stream_app.settings.worker import DATA_DIR
 # fastText is compiled here from its source, for this very processor.
 REQUIREMENTS = ("quixstreams==3.28.1", "fasttext==0.9.3", "vaderSentiment==3.3.2", "orjson")
 CRFSUITE = ("quixstreams==3.28.1", "python-crfsuite==0.9.12", "orjson")
+# About 6 GB on Linux, where PyTorch comes with CUDA.
+TRANSFORMERS = (
+    "quixstreams==3.28.1",
+    "torch==2.16.0",
+    "transformers==5.27.1",
+    "onnx",
+    "onnxruntime",
+)
 NETWORK = ("scikit-network==0.33.5", "orjson")
 
 _FOLDER = Settings()[DATA_DIR] / "peers"
@@ -27,18 +35,28 @@ def peer_command(script: str, requirements: Sequence[str] = REQUIREMENTS) -> lis
     if not installed.exists():
         print("Installing the peers", file=sys.stderr)
         venv.create(python.parents[1], with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements], check=True)
         installed.touch()
     return [str(python), "-m", f"benchmarks.peer_scripts.{script}"]
 
 
 def fasttext_models() -> Path:
     """The folder that `peer_scripts.scorers.fasttext_scorer` loads."""
-    folder = _FOLDER / f"fasttext-{_fingerprint((_SCRIPTS / 'train_fasttext.py').read_bytes())}"
-    if not (folder / "trained").exists():
+    return _made("train_fasttext", REQUIREMENTS, DATA)
+
+
+def roberta_models() -> Path:
+    """The folder that `peer_scripts.quix_roberta` loads."""
+    return _made("export_roberta", TRANSFORMERS)
+
+
+def _made(script: str, requirements: Sequence[str], *arguments: Path) -> Path:
+    """The folder that a script fills, given as its last argument. It runs again only when it changes."""
+    folder = _FOLDER / f"{script}-{_fingerprint((_SCRIPTS / f'{script}.py').read_bytes())}"
+    if not (folder / "finished").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run([*peer_command("train_fasttext"), DATA, folder], check=True)
-        (folder / "trained").touch()
+        subprocess.run([*peer_command(script, requirements), *arguments, folder], check=True)
+        (folder / "finished").touch()
     return folder
 
 

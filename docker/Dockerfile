@@ -4,6 +4,8 @@ ARG BASE=python:3.11-slim
 FROM ${BASE} AS build
 # The processors that the kernels are compiled for. By default, any x86-64 with AVX2, or any Arm.
 ARG CPU=""
+# The detector of languages has no wheel for Linux on Arm. The compiler stays in this stage.
+RUN [ "$(uname -m)" = x86_64 ] || (apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev)
 COPY . /source
 RUN CPU="${CPU}" sh /source/docker/install.sh /opt/moodwire
 

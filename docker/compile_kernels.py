@@ -34,12 +34,13 @@ def run_commands(folder: Path) -> None:
         (folder / kind).write_text("\n".join(map(json.dumps, each)))
     for command in (
         "score posts",
-        "score posts --output results.csv",
+        "score posts --model fast --output results.csv",
         "qa qa",
         "users --posts posts --links links",
         "users --posts posts --links links --users-estimator samplerank",
         "train posts labels --out new",
-        "train posts labels --base starter --out adapted",
+        "train posts labels --base starter --out with-encoder",
+        "train posts labels --base fast --out adapted",
         "train qa answers --base starter --out qa-model",
         "evaluate posts labels --model adapted",
     ):

@@ -9,6 +9,8 @@ python3 -m pip --python "$target/bin/python" install --quiet --no-cache-dir \
     --constraint "$source/constraints.txt" "${source}[aws,registry]"
 # A tenth of the whole, and never imported.
 find "$target"/lib/*/site-packages/numba -name tests -prune -exec rm -r {} +
+# The detector of languages comes with its own C source, of 50 MB.
+rm "$target"/lib/*/site-packages/eldc/*.[ch]
 
 # numba keeps machine code for one model of processor, by default the builder's, which few nodes would share.
 case $(uname -m) in

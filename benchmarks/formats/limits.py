@@ -21,7 +21,7 @@ _ROUNDS, _TWEET = 5, 140
 
 
 def run() -> Iterator[Figure]:
-    posts = PostPipeline(PostModel.starter())
+    posts = PostPipeline(PostModel.named("fast"))
     yield from long_texts("posts", posts, "text")
     yield from long_texts("Q&A", QAPipeline(QAModel.starter()), "answer")
     translate = Translator(Source(format="reddit"), "posts")

@@ -8,6 +8,7 @@ from typing import get_args
 from benchmarks.pages import table
 from benchmarks.papers.claims import claims
 from benchmarks.users.quality import SEEDS, dealt, graph
+from moodwire.posts.model import PostModel
 from moodwire.users.evaluation import UserEvaluation, UserMeasures
 from moodwire.users.inference.subject_model import Estimator, UserOptions
 from moodwire.users.model import UserGraph
@@ -92,7 +93,8 @@ def _with_posts() -> tuple[float, float]:
     for rng in map(Random, SEEDS):
         posts, shown, hidden = dealt(labels, 0.02, rng)
         authors = {post["user"] for post in posts}
-        draws += UserGraph(posts, links, shown).evaluate([each for each in hidden if each["user"] in authors])
+        users = UserGraph(posts, links, shown, model=PostModel.named("fast"))
+        draws += users.evaluate([each for each in hidden if each["user"] in authors])
     return mean(each.accuracy for each in draws), mean(
         each.baselines["vote of posts"].accuracy for each in draws
     )

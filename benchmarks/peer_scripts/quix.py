@@ -19,8 +19,14 @@ def main(address: str, source: str, sink: str, model: str, folder: str = "") -> 
 
 
 def serve(
-    address: str, source: str, sink: str, score: Callable[[Any], Any], deserializer: Any = "json"
+    address: str,
+    source: str,
+    sink: str,
+    score: Callable[[Any], Any],
+    deserializer: Any = "json",
+    expand: bool = False,
 ) -> None:
+    """With `expand`, `score` gives a list of results."""
     app = Application(
         address,
         consumer_group=sink,
@@ -39,7 +45,7 @@ def serve(
     )
     posts = app.dataframe(app.topic(source, value_deserializer=deserializer))
     results = app.topic(sink, key_serializer="str", value_serializer="json")
-    posts.apply(score).to_topic(results, key=lambda result: result["id"])
+    posts.apply(score, expand=expand).to_topic(results, key=lambda result: result["id"])
     app.run()
 
 

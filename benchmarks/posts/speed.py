@@ -4,6 +4,7 @@ import itertools
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -12,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-import moodwire
 from benchmarks.figures import MOODWIRE, Figure, cpu_seconds, dataset, timed_run
 from benchmarks.peers import fasttext_models, peer_command
 from benchmarks.tweets import distinct_posts, distinct_texts
@@ -23,7 +23,32 @@ from moodwire.topics.biterms import biterms, contents
 
 _POSTS = 1_000_000
 _TOPICS, _SWEEPS = 100, 30
-_SCORE = [MOODWIRE, "score"]
+_SCORE = [MOODWIRE, "score", "--model", "fast"]
+_ROOT = Path(__file__).parents[2]
+
+
+def run() -> Iterator[Figure]:
+    for part in (one_post, wheel, command, library, sampling):
+        yield from part()
+
+
+def one_post() -> Iterator[Figure]:
+    """The post is in German, so that the starter must load its encoder."""
+    with tempfile.TemporaryDirectory() as folder:
+        post, results = Path(folder, "post.txt"), Path(folder, "results.jsonl")
+        post.write_text("Die Lieferung kam leider drei Tage nach dem Termin an")
+        for model, most in (("starter", 2.5), ("fast", 1.5)):
+            waits = [_run([MOODWIRE, "score", "--model", model, str(post)], results, 1)[1] for _ in range(6)]
+            what = f"score with {model}, one post, after the first run"
+            yield Figure(what, statistics.median(waits[1:]), "s", at_most=most)
+
+
+def wheel() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        options = "--quiet", "--no-deps", "--wheel-dir", folder
+        subprocess.run([sys.executable, "-m", "pip", "wheel", *options, str(_ROOT)], check=True)
+        [built] = Path(folder).iterdir()
+        yield Figure("the wheel", built.stat().st_size / 1e6, "MB", at_most=90)
 
 
 def command() -> Iterator[Figure]:
@@ -32,11 +57,10 @@ def command() -> Iterator[Figure]:
         for path, count in ((one, 1), (many, _POSTS)):
             with path.open("wb") as file:
                 file.writelines(post + b"\n" for post in distinct_posts(count))
-        waits = [_run([*_SCORE, str(one)], results, 1)[1] for _ in range(6)]
-        yield Figure("score, one post, after the first run", statistics.median(waits[1:]), "s", at_most=1.5)
+        _run([*_SCORE, str(one)], results, 1)  # It compiles the kernels.
         peer = [*peer_command("score_file"), str(fasttext_models())]
         ours, theirs = (_run([*program, str(many)], results, _POSTS)[0] for program in (_SCORE, peer))
-    yield Figure("score, a million posts", _POSTS / ours, "per CPU-s")
+    yield Figure("score with fast, a million posts", _POSTS / ours, "per CPU-s")
     yield Figure("a fastText script, the same file", _POSTS / theirs, "per CPU-s")
     yield Figure("score over the fastText script", theirs / ours, "x", at_least=2)
 
@@ -46,16 +70,16 @@ def library() -> Iterator[Figure]:
     vader = SentimentIntensityAnalyzer()
     ours, theirs = (
         min(cpu_seconds(partial(list, map(score, texts))) for _ in range(3))
-        for score in (moodwire.score, vader.polarity_scores)
+        for score in (PostModel.named("fast").score, vader.polarity_scores)
     )
-    yield Figure("library, a post at a time", 1e6 * ours / len(texts), "µs a post")
+    yield Figure("library with fast, a post at a time", 1e6 * ours / len(texts), "µs a post")
     yield Figure("VADER, the same posts", 1e6 * theirs / len(texts), "µs a post")
     yield Figure("library over VADER", theirs / ours, "x", at_least=1)
 
 
 def sampling() -> Iterator[Figure]:
     """Both samplers start at random on the same biterms. Later sweeps, when few biterms move, favour ours."""
-    reader = PostModel.starter().reader
+    reader = PostModel.named("fast").reader
     tokens = tokenize([label["text"] for label in dataset("posts/semeval.train")[:20_000]])
     pairs = biterms(
         contents(tokens.bounds, reader.vocabulary.find(tokens), reader.topics.lookup.word_of_row), window=5

@@ -36,7 +36,7 @@ def run(inputs: Inputs) -> Iterator[Timing]:
         file, model = inputs.file("posts.jsonl", posts(kind, count)), inputs.model("posts", kind)
         yield timing(f"`score`, {count:,} {kind}", ("score", file, "--model", model), (*fasttext, file), file)
     table = _as_table(inputs.folder / "posts.csv", 200_000)
-    to_table = "score", table, "--output", inputs.folder / "results.csv"
+    to_table = "score", table, "--model", "fast", "--output", inputs.folder / "results.csv"
     yield timing("`score`, 200,000 short, CSV to CSV", to_table, (*fasttext, table), table)
 
     crfsuite = *peer_command("label_file", CRFSUITE), inputs.crfsuite
@@ -67,12 +67,12 @@ def run(inputs: Inputs) -> Iterator[Timing]:
             (*peer_command("timed"), "train", file),
             file,
         )
-    yield timing("`evaluate posts`, 43,000", ("evaluate", "posts", file), floor=file)
-    yield timing("`suggest`, 100 of 43,000", ("suggest", file), floor=file)
+    yield timing("`evaluate posts`, 43,000", ("evaluate", "posts", file, "--model", "fast"), floor=file)
+    yield timing("`suggest`, 100 of 43,000", ("suggest", file, "--model", "fast"), floor=file)
     file = inputs.file("reviews.jsonl", dataset("qa/hu-liu.train"))
     yield timing("`train qa`, 447 reviews", ("train", "qa", file, *out), floor=file)
     yield timing("`evaluate qa`, the same", ("evaluate", "qa", file), floor=file)
-    yield timing("`topics`", ("topics",))
+    yield timing("`topics`", ("topics", "--model", "fast"))
 
 
 def _as_table(path: Path, count: int) -> str:

@@ -19,7 +19,7 @@ from moodwire.messages.links import LINK_TYPES
 from moodwire.posts.model import PostModel
 from moodwire.qa.model import QAModel
 from moodwire.qa.opinions import shop_words
-from moodwire.storage import STARTERS
+from moodwire.storage import model_folder
 
 Record = dict[str, Any]
 
@@ -98,7 +98,7 @@ class Inputs:
         return str(self.folder / name)
 
     def model(self, of: str, kind: str) -> Path:
-        return self._chinese / of if kind == "Chinese" else STARTERS / of
+        return self._chinese / of if kind == "Chinese" else model_folder("fast", of)
 
     @cached_property
     def lexicon(self) -> dict[str, float]:

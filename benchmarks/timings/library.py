@@ -59,12 +59,12 @@ def users(inputs: Inputs) -> Iterator[Timing]:
 
 
 def training(inputs: Inputs) -> Iterator[Timing]:
-    starter = PostModel.starter()
+    fast = PostModel.named("fast")
     PostModel.train(post_labels(300), base=PostModel.train(post_labels(300)))
     for count in (1000, 43_000):
         labels = post_labels(count)
         peer = _peer("timed", "train", inputs.file("labels", labels))
-        for title, options in {"training": {}, "adapting": {"base": starter}}.items():
+        for title, options in {"training": {}, "adapting": {"base": fast}}.items():
             ours, clock = _seconds(partial(PostModel.train, labels, **options))  # type: ignore[arg-type]
             yield Timing(f"{title} on {count:,} posts", ours, peer, clock=clock)
     reviews = dataset("qa/hu-liu.train")
@@ -74,10 +74,10 @@ def training(inputs: Inputs) -> Iterator[Timing]:
     yield Timing(f"training Q&A on {len(reviews)} reviews", ours, peer, clock=clock)
     labels = post_labels(43_000)
     texts = [label["text"] for label in labels]
-    floor = _seconds(partial(starter.predict, texts))[0]
+    floor = _seconds(partial(fast.predict, texts))[0]
     works: dict[str, Callable[[], object]] = {
-        "evaluating on": partial(starter.evaluate, labels),
-        "suggesting 100 of": partial(suggest, starter, texts, 100),
+        "evaluating on": partial(fast.evaluate, labels),
+        "suggesting 100 of": partial(suggest, texts, 100, fast),
     }
     for title, work in works.items():
         ours, clock = _seconds(work)

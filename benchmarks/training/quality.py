@@ -1,4 +1,4 @@
-"""The starter on sentistrength's six sites, which it has not seen. Labels are drawn from the train half."""
+"""`fast` on sentistrength's six sites, which it has not seen. Labels are drawn from the train half."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -34,18 +34,18 @@ def drawn(labels: Sequence[Label], count: int, seed: int) -> list[Label]:
 
 
 def curve() -> Iterator[Figure]:
-    starter = PostModel.starter()
-    alone = _quality(starter)
-    yield Figure("The starter alone: macro-F1", alone[0])
+    fast = PostModel.named("fast")
+    alone = _quality(fast)
+    yield Figure("fast alone: macro-F1", alone[0])
     yield Figure("  accuracy", alone[1])
     for count in (100, 500, 2_000):
         draws = [drawn(signed("train"), count, seed) for seed in range(DRAWS)]
-        adapted = np.array([_quality(PostModel.train(labels, base=starter)) for labels in draws])
+        adapted = np.array([_quality(PostModel.train(labels, base=fast)) for labels in draws])
         scratch = np.mean([_quality(PostModel.train(labels)) for labels in draws], axis=0)
         least = np.maximum(alone, scratch).round(4) + (1e-4 if count == 2_000 else -0.01)
         yield Figure(f"{count:,} labels, from scratch: macro-F1", scratch[0])
         yield Figure("  accuracy", scratch[1])
-        yield Figure("  the starter adapted: macro-F1", adapted[:, 0].mean(), at_least=least[0])
+        yield Figure("  fast adapted: macro-F1", adapted[:, 0].mean(), at_least=least[0])
         yield Figure("    in its worst draw", adapted[:, 0].min())
         yield Figure("    accuracy", adapted[:, 1].mean(), at_least=least[1])
 
@@ -72,8 +72,8 @@ def gate() -> Iterator[Figure]:
 
 
 def topics() -> Iterator[Figure]:
-    """Each refresh starts from the last, with a fresh draw of the posts that the starter learned from."""
-    starter = model = PostModel.starter()
+    """Each refresh starts from the last, with a fresh draw of the posts that `fast` learned from."""
+    fast = model = PostModel.named("fast")
     like = [
         post
         for name in ("semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd")
@@ -81,9 +81,9 @@ def topics() -> Iterator[Figure]:
     ]
     for turn in range(1, 6):
         sample = [post["text"] for post in drawn(like, 20_000, turn)]
-        report, refreshed = Retraining(
-            Examples.of([]), [(text, None) for text in sample], starter, model
-        ).run(learn=False, refresh=True)
+        report, refreshed = Retraining(Examples.of([]), [(text, None) for text in sample], fast, model).run(
+            learn=False, refresh=True
+        )
         assert refreshed, report.reason
         model = refreshed
         if turn in (1, 5):
@@ -92,10 +92,8 @@ def topics() -> Iterator[Figure]:
                 _kept(model),
                 at_least=0.9,
             )
-    yield Figure("  the change in macro-F1", _quality(model)[0] - _quality(starter)[0], at_least=-0.003)
-    yield Figure(
-        "  after 5,906 labels of another domain", _kept(PostModel.train(signed("train"), base=starter))
-    )
+    yield Figure("  the change in macro-F1", _quality(model)[0] - _quality(fast)[0], at_least=-0.003)
+    yield Figure("  after 5,906 labels of another domain", _kept(PostModel.train(signed("train"), base=fast)))
 
 
 def languages() -> Iterator[Figure]:
@@ -107,7 +105,7 @@ def languages() -> Iterator[Figure]:
         ]
 
     labels = drawn(answers("train"), 300, 0)
-    for name, base in (("the starter adapted", PostModel.starter()), ("from scratch", None)):
+    for name, base in (("fast adapted", PostModel.named("fast")), ("from scratch", None)):
         model = PostModel.train(labels, base=base)
         figures = model.evaluate(answers("test")).sentiment
         assert figures
@@ -118,16 +116,16 @@ def languages() -> Iterator[Figure]:
 
 
 def suggestions() -> Iterator[Figure]:
-    starter, found = PostModel.starter(), []
+    fast, found = PostModel.named("fast"), []
     for seed in range(DRAWS):
         pool = drawn(signed("train"), 3_000, seed)
-        chosen = [pool[place] for place in suggest(starter, [label["text"] for label in pool], 500)]
-        found.append(_quality(PostModel.train(chosen, base=starter))[0])
-    yield Figure("The starter adapted on 500 suggested of 3,000 posts: macro-F1", float(np.mean(found)))
+        chosen = [pool[place] for place in suggest([label["text"] for label in pool], 500, fast)]
+        found.append(_quality(PostModel.train(chosen, base=fast))[0])
+    yield Figure("fast adapted on 500 suggested of 3,000 posts: macro-F1", float(np.mean(found)))
 
 
 def _retrained(labels: Sequence[Label]) -> tuple[RetrainingReport, PostModel | None]:
-    return Retraining(Examples.of(labels), [], PostModel.starter(), PostModel.starter()).run()
+    return Retraining(Examples.of(labels), [], PostModel.named("fast"), PostModel.named("fast")).run()
 
 
 def _quality(model: PostModel) -> tuple[float, float]:
@@ -139,5 +137,7 @@ def _quality(model: PostModel) -> tuple[float, float]:
 def _kept(model: PostModel) -> float:
     words = {topic.id: set(topic.words) for topic in model.topics}
     return float(
-        np.mean([len(words.get(old.id, set()) & set(old.words)) >= 5 for old in PostModel.starter().topics])
+        np.mean(
+            [len(words.get(old.id, set()) & set(old.words)) >= 5 for old in PostModel.named("fast").topics]
+        )
     )

@@ -19,7 +19,7 @@ from moodwire.messages.batch import Batch
 from moodwire.messages.labels import Label
 from moodwire.messages.posts import Post
 from moodwire.retraining.rows import label_rows, sample_rows
-from moodwire.storage import STARTERS
+from moodwire.storage import model_folder
 from stream_app.local.worker import Worker
 from stream_app.model_store.catalogue import Catalogue, Decision
 from stream_app.model_store.store import connect_store
@@ -33,7 +33,7 @@ RATE, WARM_SECONDS, CALM_SECONDS, MEASURED_SECONDS = 10_000, 3, 12, 45
 def cost() -> Iterator[Figure]:
     """The worker's own child, from its start to its end, with both heads to train and a full sample."""
     # All 100,000 have a sentiment, and the comments have emotions too. A word of its own in every text makes
-    # it new to the starter, as a team's would be, and gives the vocabulary 10,000 more words.
+    # it new to the model, as a team's would be, and gives the vocabulary 10,000 more words.
     posts = [
         post for name in ("goemotions", "semeval", "vader-ratings") for post in dataset(f"posts/{name}.train")
     ]
@@ -47,7 +47,7 @@ def cost() -> Iterator[Figure]:
     used = {"seconds": 0.0, "bytes": 0.0}
 
     async def watched() -> TrainingResult:
-        task = TrainingTask("posts", str(STARTERS / "posts"), None, None, True, True, 0)
+        task = TrainingTask("posts", str(model_folder("fast", "posts")), None, None, True, True, 0)
         training = asyncio.create_task(train_in_child(task, rows, 1800))
         while not training.done():
             for child in psutil.Process().children():

@@ -50,13 +50,16 @@ class Bench:
         return load_settings({}, {"MOODWIRE_BOOTSTRAP_SERVERS": self.address})
 
     def worker(self, only: str, prefix: str, **settings: object) -> AbstractContextManager[Worker]:
-        """Moodwire's worker with those roles, and with settings such as `posts_topic="backlog"`."""
+        """Moodwire's worker with those roles, and with settings such as `posts_topic="backlog"`.
+
+        Its posts model is `fast`, unless `posts_model` names another.
+        """
         return self.program((*MOODWIRE, "worker", "--only", only), prefix, **settings)
 
     def program(
         self, command: Sequence[str], prefix: str, **settings: object
     ) -> AbstractContextManager[Worker]:
-        given = {"bootstrap_servers": self.address, "prefix": prefix, **settings}
+        given = {"bootstrap_servers": self.address, "prefix": prefix, "posts_model": "fast", **settings}
         return local_worker(
             {f"MOODWIRE_{name.upper()}": str(value) for name, value in given.items()}, command
         )
@@ -124,7 +127,7 @@ class Bench:
 
         samples = np.array(asyncio.run(watch()))
         elapsed, done, used, _ = samples[-1] - samples[len(samples) // 10]
-        fifths = [fifth.max() for fifth in np.array_split(samples[:, 3], 5)]
+        fifths = [fifth.max() for fifth in np.array_split(samples[:, 3], min(5, len(samples)))]
         return Drain(done / used, done / elapsed, max(fifths), fifths[-1] - fifths[1])
 
     def latencies(self, source: str, sink: str, values: Sequence[bytes], rate: float) -> Doubles:

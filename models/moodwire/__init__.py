@@ -16,7 +16,9 @@ from moodwire.numerics.cores import use_cores
 if TYPE_CHECKING:
     from moodwire.messages.posts import PostScore
     from moodwire.posts.model import PostModel
+    from moodwire.posts.suggesting import suggest
     from moodwire.qa.model import QAModel
+    from moodwire.retraining.comparison import compare
     from moodwire.trends.model import Trends
     from moodwire.users.model import UserGraph
 
@@ -26,19 +28,28 @@ __all__ = [
     "QAModel",
     "Trends",
     "UserGraph",
+    "compare",
     "score",
     "score_frame",
+    "suggest",
     "use_cores",
 ]
 
 # The models are imported on first use, since numba takes longer to load than `moodwire --help` should.
-_HOMES = {"PostModel": "posts", "QAModel": "qa", "Trends": "trends", "UserGraph": "users"}
+_HOMES = {
+    "PostModel": "posts.model",
+    "QAModel": "qa.model",
+    "Trends": "trends.model",
+    "UserGraph": "users.model",
+    "compare": "retraining.comparison",
+    "suggest": "posts.suggesting",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}.model:{name}")
+    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
 
 
 @overload

@@ -180,6 +180,11 @@ class Model(ABC, Generic[L]):
         """`train`, with this model as the base."""
         return self.train(labels, base=self, **options)
 
+    @classmethod
+    def checked(cls, labels: L | Iterable[Any]) -> L:
+        """Labels shaped like label messages, as a label set."""
+        return cls._as_label_set(labels)
+
     @abstractmethod
     def evaluate(self, labels: L | Iterable[Any]) -> Any:
         """The usual measures of how well the model agrees with labels shaped like label messages."""

@@ -42,7 +42,7 @@ def command(
     with progress_bars() as progress:
         inputs = Inputs(files, reading, progress)
         posts = [(entry, entry.record.text or "") for entry in latest(inputs.entries(Post)) if entry.record]
-        picked = [posts[place] for place in suggest(chosen, [text for _, text in posts], count)]
+        picked = [posts[place] for place in suggest((text for _, text in posts), count, chosen)]
     scores = chosen.score(text for _, text in picked)
     rows = [{"id": entry.id, "user": entry.user, "text": text} for entry, text in picked]
     guesses = [{"status": each.status, "polarity": each.polarity, "emotion": each.emotion} for each in scores]

@@ -12,5 +12,5 @@ patches:
       - op: replace
         path: /spec/template/spec/containers/0/resources
         value:
-          requests: {cpu: 250m, memory: 2Gi}
-          limits: {memory: 3Gi}
+          requests: {cpu: 500m, memory: 2560Mi}
+          limits: {memory: 4Gi}

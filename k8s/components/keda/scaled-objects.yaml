@@ -20,8 +20,9 @@ spec:
         bootstrapServersFromEnv: MOODWIRE_BOOTSTRAP_SERVERS
         consumerGroup: moodwire.posts
         offsetResetPolicy: earliest
-        # About two seconds of one worker's work. Commits come every second, so half of it is never real lag.
-        lagThreshold: "200000"
+        # A few seconds of one worker's work with the starter, of which the last is never real lag, since
+        # commits come every second. With `fast`, make it 200000.
+        lagThreshold: "3000"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject

@@ -14,5 +14,5 @@ patches:
       - op: replace
         path: /spec/template/spec/containers/0/resources
         value:
-          requests: {cpu: "1", memory: 2Gi}
-          limits: {memory: 14Gi}
+          requests: {cpu: "2", memory: 3Gi}
+          limits: {memory: 15Gi}

@@ -125,12 +125,7 @@ class PostModel(Model[Examples]):
         """The score of one text, or a list with the score of each, just as the worker would give them."""
         if isinstance(texts, str) and len(texts) <= MAX_TEXT_LENGTH:
             return _decode_score(self._lines([texts])[0])
-        checked = [texts] if isinstance(texts, str) else list(listed(texts, "texts", "frame['text']"))
-        for place, text in enumerate(checked):
-            if not isinstance(text, str):
-                raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")
-            if len(text) > MAX_TEXT_LENGTH:
-                raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
+        checked = checked_texts([texts] if isinstance(texts, str) else texts)
         return list(map(_decode_score, chain.from_iterable(on_all_cores(self._lines, chunks(checked)))))
 
     def predict(self, texts: Sequence[str]) -> Predictions:
@@ -163,6 +158,7 @@ class PostModel(Model[Examples]):
 
     def warm_up(self) -> None:
         text = "Warming up, and loving it :)"
+        self.score([text, "Bitte warten"])  # Only the second needs the detector of languages.
         self.score(text)
         if self.mix:
             self.mix.features([text])
@@ -265,6 +261,17 @@ class PostModel(Model[Examples]):
     def render(self) -> Renderer:
         classes = {"polarity": self.sentiments, "emotions": self.emotions}
         return Renderer(self.version, {"statuses": STATUSES, "languages": LANGUAGES} | classes, self.topics)
+
+
+def checked_texts(texts: Iterable[str]) -> list[str]:
+    """A library caller's texts."""
+    checked = list(listed(texts, "texts", "frame['text']"))
+    for place, text in enumerate(checked):
+        if not isinstance(text, str):
+            raise BadRecordError(f"text {place}: expected a string, got {type(text).__name__}")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
+    return checked
 
 
 def _training_notes(

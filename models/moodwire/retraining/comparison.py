@@ -1,12 +1,12 @@
 """Whether one model is really better than another, from their losses on the same labels."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
-from moodwire.errors import MoodwireError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.model import L, LabelLosses, Model
 from moodwire.numerics.kernels import Bools, Doubles, Hashes, Longs
 from moodwire.progress import Progress, silent
@@ -94,9 +94,26 @@ class Comparison(msgspec.Struct, frozen=True):
 
 
 def compare(
-    labels: L, model: Model[L], against: Model[L], folds: int | None = None, progress: Progress = silent
+    given: L | Iterable[Any],
+    /,
+    model: Model[L],
+    against: Model[L] | None = None,
+    folds: int | None = None,
+    progress: Progress = silent,
 ) -> Comparison:
-    """With `folds`, each part of the labels is scored by `model` as adapted to the other parts."""
+    """Whether `model` is really better than `against`, on labels shaped like label messages.
+
+    With `folds`, each part of the labels is scored by `model` as adapted to the other parts, and `against`
+    is by default the model as it is.
+    """
+    if folds is not None and not (isinstance(folds, int) and folds >= 2):
+        raise UsageError("folds must be a whole number, and at least 2")
+    if against is None and not folds:
+        raise UsageError("a comparison needs a model to compare against, or folds")
+    against = against or model
+    if not isinstance(model, Model) or type(against) is not type(model):
+        raise UsageError("a comparison needs two models of one kind, such as PostModel.starter()")
+    labels = model.checked(given)
     prints = fingerprints(labels.texts)
     seen = {each.version: trained_on(each.stored, prints) for each in (model, against)}
     fresh = ~np.logical_or.reduce(list(seen.values()))
