@@ -13,6 +13,8 @@ SUITES = (
     "worker",
     "slow_model",
     "users",
+    "users.subjects",
+    "users.memory",
     "qa",
     "training",
     "formats",

@@ -4,15 +4,13 @@ import difflib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 import numpy as np
 
-from moodwire.errors import BadRecordError, MoodwireError, UsageError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.labels import read_user_labels
-from moodwire.ingest.reading import Reader, Stamper, builtin, listed
-from moodwire.messages.batch import Batch, Refusal
+from moodwire.ingest.reading import Reader, Stamper, raise_first
 from moodwire.messages.fields import id_text, user_name
 from moodwire.messages.links import Link
 from moodwire.messages.subjects import SubjectRule
@@ -29,12 +27,9 @@ from moodwire.users.table.link_table import LinkTable
 from moodwire.users.table.names import in_chunks
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 
-T = TypeVar("T")
 Records = Iterable[Mapping[str, Any]]
 
 _RESULTS_AT_A_TIME = 10_000
-
-_encode = msgspec.json.Encoder(enc_hook=builtin).encode
 
 
 class UserGraph:
@@ -76,16 +71,15 @@ class UserGraph:
     def add(self, posts: Records = (), links: Records = (), labels: Records = ()) -> None:
         """Take in records, new versions and deletions: all of them or, if one is bad, none."""
         # Links are stamped last, so that an erasure without a time covers the other two.
-        post_batch, label_batch, link_batch = map(self._as_batch, (posts, labels, links))
-        label_entries, link_entries = (
-            _usable("label", *read_user_labels(label_batch)),
-            _usable("link", *Reader(Link)(link_batch)),
-        )
+        post_batch, label_batch, link_batch = map(self._stamp.records, (posts, labels, links))
+        label_entries, refusals = read_user_labels(label_batch)
+        raise_first("label", refusals)
+        link_entries, refusals = Reader(Link)(link_batch)
+        raise_first("link", refusals)
         if post_batch.values:
             scored = PostPipeline(self._model or PostModel.starter(), subjects=self._rules)(post_batch)
-            self.add_scored(
-                scored_events(_usable("post", scored, scored.refusals), self._overall), quotes_in(scored)
-            )
+            raise_first("post", scored.refusals)
+            self.add_scored(scored_events(scored, self._overall), quotes_in(scored))
         self._case_checked = False
         self.table.add(label_events(label_entries))
         self.table.add(link_events(link_entries))
@@ -175,13 +169,6 @@ class UserGraph:
                 more = f" So do {len(pairs) - 1:,} more pairs." * (len(pairs) > 1)
                 self._warn(f"{first} and {second} differ only in case, and count as two users.{more}")
 
-    def _as_batch(self, records: Records) -> Batch:
-        try:
-            values = list(map(_encode, listed(records, "records", "frame.to_dict('records')")))
-        except (TypeError, UnicodeError, RecursionError) as error:
-            raise BadRecordError(f"a record is not plain data: {error}") from None
-        return self._stamp(values)
-
 
 def check_subject(
     subject: str | None, known: Collection[str], problem: str = "no user graph has the subject"
@@ -194,9 +181,3 @@ def check_subject(
         sorted(known), key=lambda name: -difflib.SequenceMatcher(None, wanted, name.casefold()).ratio()
     )
     raise UsageError(f"{problem} {subject}. The nearest names are: {', '.join(near[:5])}")
-
-
-def _usable(kind: str, read: T, refusals: Sequence[Refusal]) -> T:
-    if refusals:
-        raise BadRecordError(f"{kind} {refusals[0].source}: {refusals[0].cause}")
-    return read

@@ -11,9 +11,9 @@ from stream_app.settings.users import USERS_MEMORY_MB
 
 MB = 10**6
 
-# What is left for the process itself, for the posts role's models, and for a training's child process.
+# What is left for the process itself, the posts role's models, a training's child process, and trends.
 _FOR_THE_PROCESS = 400 * MB
-_FOR_OTHER_ROLES = {"posts": 800 * MB, "training": 1100 * MB}
+_FOR_OTHER_ROLES = {"posts": 800 * MB, "training": 1100 * MB, "trends": 1000 * MB}
 # The table overshoots between two reruns and copies arrays as it grows, so its peak is up to 50% higher.
 _SHARE_OF_THE_REST = 0.6
 _LEAST_SHARE = 0.15
