@@ -12,7 +12,7 @@ import huggingface_hub
 import numpy as np
 import orjson
 import safetensors
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError
 from numpy.typing import NDArray
 from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, Tokenizer, processors
 
@@ -147,9 +147,11 @@ class Checkpoint:
             return path if (path := self._folder / name).is_file() else None
         try:
             return Path(huggingface_hub.hf_hub_download(self.name, name, revision=self._revision))
-        except RemoteEntryNotFoundError:
-            return None
         except Exception as error:  # The hub's errors and its HTTP client's have no class in common.
+            # A mirror's 404 lacks the hub's own error code, and so comes as the cause of another error.
+            answers = [each.response for each in (error, error.__cause__) if isinstance(each, HfHubHTTPError)]
+            if name != "config.json" and any(answer.status_code == 404 for answer in answers):
+                return None
             cause = " ".join(str(error).split())[:300]
             raise MoodwireError(
                 f"{self.name} is not a folder, and the hub did not give it: {cause}"
