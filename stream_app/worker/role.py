@@ -145,11 +145,6 @@ class Role:
         """
         self.app.listeners.append(lambda held: listen({p for topic, p in held if topic == source.name}))
 
-    def share_out(self, source: KafkaTopic, listen: Callable[[set[int]], None]) -> None:
-        """Have the group give out the partitions of a Kafka topic that their owners read for themselves."""
-        self._agent(source)
-        self.on_assigned(source, listen)
-
     def for_each_partition(
         self, source: KafkaTopic, name: str, work: PartitionTask, *, delays_ready: bool = False
     ) -> None:
@@ -158,14 +153,11 @@ class Role:
         `name` is what the log calls it. With `delays_ready`, /readyz waits until each task is ready.
         """
         supervisor = PartitionSupervisor(name, work, self.watchdog, lambda: self.app.rebalancing)
-        self.share_out(source, supervisor.assign)
+        self._agent(source)
+        self.on_assigned(source, supervisor.assign)
         self.in_background(supervisor.run)
         if delays_ready:
-            self.ready_when(supervisor.ready)
-
-    def ready_when(self, condition: Callable[[], bool]) -> None:
-        """Make /readyz wait for something more than the group, such as a table's recovery."""
-        self._conditions.append(condition)
+            self._conditions.append(supervisor.ready)
 
     @property
     def ready(self) -> bool:

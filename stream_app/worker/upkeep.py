@@ -72,16 +72,16 @@ class TopicUpkeep:
                 await asyncio.sleep(_CHECK_SECONDS)
 
     async def _gone(self, admin: Admin, consumer: AIOKafkaConsumer) -> set[str]:
-        """Those that are missing, or compacted ones that have been created anew, and so have shrunk."""
+        """Those that are missing, or that have been created again, and so have shrunk."""
         errors = await admin.topic_errors(self._names)
         if missing := {name for name, code in errors.items() if code == UnknownTopicOrPartitionError.errno}:
             return missing
         partitions = [
             TopicPartition(name, number)
-            for name in self._compacted
+            for name in self._names
             for number in range(await self._sender.partition_count(name))
         ]
-        ends = await consumer.end_offsets(partitions) if partitions else {}
+        ends = await consumer.end_offsets(partitions)
         if not (shrunk := {each.topic for each, end in self._ends.items() if ends.get(each, 0) < end}):
             self._ends = ends
         return shrunk

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 from moodwire.messages.batch import Batch
+from stream_app.roles.posts import subject_metrics
 from stream_app.roles.posts.subject_metrics import MOST_UNNAMED, OTHER, SubjectCounter
 from stream_app.settings import Settings
 from stream_app.settings.posts import post_pipeline
@@ -45,3 +46,15 @@ def test_labels_are_bounded_and_a_subject_in_the_settings_always_has_one():
     assert len(by_subject) == MOST_UNNAMED + 2
     assert (by_subject["acme"], by_subject[OTHER]) == (1, 1000 - MOST_UNNAMED)
     assert "\x1b" not in "".join(by_subject)
+
+
+def test_a_busy_subject_gets_a_label_though_one_post_has_taken_them_all(monkeypatch):
+    monkeypatch.setattr(subject_metrics, "_REVIEW_SECONDS", -1)
+    counter = SubjectCounter(["named"], 600)
+    counted(counter, [{"text": TEXTS[0], "subjects": [f"junk{n}" for n in range(MOST_UNNAMED)]}])
+    for _ in range(2):
+        posts = [{"text": TEXTS[0], "subjects": [name]} for name in ["acme"] * 5 + ["rare"]]
+        _, sentiments, _ = counted(counter, posts)
+    by_subject = {subject: count for (subject, *_), count in sentiments.items()}
+    assert (by_subject["acme"], "rare" in by_subject) == (5, False)
+    assert sum(by_subject.values()) == MOST_UNNAMED + 12
