@@ -307,8 +307,8 @@ tests:
   - name: a stored model that cannot be loaded
     interval: 1m
     input_series:
-      - {series: 'moodwire_model_load_failures_total{kind="posts"}', values: 0x4 1+1x10}
-      - {series: 'moodwire_model_load_failures_total{kind="qa"}', values: 0x15}
+      - {series: 'moodwire_model_fallback{kind="posts"}', values: 0x3 1x10}
+      - {series: 'moodwire_model_fallback{kind="qa"}', values: 0x7 1 0x7}
     alert_rule_test:
       - {eval_time: 3m, alertname: MoodwireModelDamaged}
       - eval_time: 10m
@@ -318,3 +318,61 @@ tests:
             exp_annotations:
               summary: A worker cannot load the posts model that it should serve.
               runbook: docs/runbook.md#moodwiremodeldamaged
+
+  - name: a model that is past its expiry for hours, but not while it is being replaced
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_model_erasure_overdue{kind="posts"}', values: 1x150}
+      - {series: 'moodwire_model_erasure_overdue{kind="qa"}', values: 0x100 1x50}
+    alert_rule_test:
+      - eval_time: 140m
+        alertname: MoodwireErasureOverdue
+        exp_alerts:
+          - exp_labels: {kind: posts, severity: warning}
+            exp_annotations:
+              summary: A stored posts model may still hold what an erased user wrote.
+              runbook: docs/runbook.md#moodwireerasureoverdue
+
+  - name: a registry that stays away while workers restart, but not one that is away for a moment
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_schema_registry_up', values: 1 0 1x6 0 0 0 1 0 0 0 0 1 0 0}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MoodwireRegistryUnreachable}
+      - eval_time: 18m
+        alertname: MoodwireRegistryUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Workers are waiting for the Schema Registry.
+              runbook: docs/runbook.md#moodwireregistryunreachable
+
+  - name: a user's event that did not fit
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_user_oversized_total{what="event"}', values: 0x4 1x10}
+      - {series: 'moodwire_user_oversized_total{what="result"}', values: 0x15}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: MoodwireUserDataTooLarge
+        exp_alerts:
+          - exp_labels: {what: event, severity: warning}
+            exp_annotations:
+              summary: A user's event was cut or left out to fit a Kafka topic.
+              runbook: docs/runbook.md#moodwireuserdatatoolarge
+
+  - name: many replies with no parent, but not a few
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_unjoined_links_total{role="users", kafka_topic="forum"}', values: 0+50x60}
+      - {series: 'moodwire_consumed_messages_total{role="users", kafka_topic="forum"}', values: 0+100x60}
+      - {series: 'moodwire_unjoined_links_total{role="users", kafka_topic="reddit"}', values: 0+50x60}
+      - {series: 'moodwire_consumed_messages_total{role="users", kafka_topic="reddit"}', values: 0+1000x60}
+    alert_rule_test:
+      - eval_time: 50m
+        alertname: MoodwireLinksUnjoined
+        exp_alerts:
+          - exp_labels: {role: users, kafka_topic: forum, severity: info}
+            exp_annotations:
+              summary: Many replies in forum give no link, because their parents never came.
+              runbook: docs/runbook.md#moodwirelinksunjoined

@@ -36,6 +36,15 @@ groups:
           summary: A worker cannot reach Kafka.
           runbook: docs/runbook.md#moodwirekafkaunreachable
 
+      - alert: MoodwireRegistryUnreachable
+        # An average, since the gauge is 1 for a moment whenever a waiting worker is restarted.
+        expr: min by (namespace) (avg_over_time(moodwire_schema_registry_up[5m])) < 0.5
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Workers are waiting for the Schema Registry.
+          runbook: docs/runbook.md#moodwireregistryunreachable
+
       - alert: MoodwireLagGrowing
         expr: |
           role:moodwire_lag_messages:sum > 1000
@@ -89,6 +98,25 @@ groups:
         annotations:
           summary: A worker dropped a message that was too large for {{ $labels.kafka_topic }}.
           runbook: docs/runbook.md#moodwiremessagetoolarge
+
+      - alert: MoodwireUserDataTooLarge
+        expr: sum by (namespace, what) (increase(moodwire_user_oversized_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A user's {{ $labels.what }} was cut or left out to fit a Kafka topic.
+          runbook: docs/runbook.md#moodwireuserdatatoolarge
+
+      - alert: MoodwireLinksUnjoined
+        expr: |
+          sum by (namespace, role, kafka_topic) (increase(moodwire_unjoined_links_total[1h])) >= 100
+          and
+          sum by (namespace, role, kafka_topic) (increase(moodwire_unjoined_links_total[1h]))
+            > 0.2 * sum by (namespace, role, kafka_topic) (increase(moodwire_consumed_messages_total[1h]))
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Many replies in {{ $labels.kafka_topic }} give no link, because their parents never came.
+          runbook: docs/runbook.md#moodwirelinksunjoined
 
       - alert: MoodwireTopicMisconfigured
         expr: max by (namespace, kafka_topic) (moodwire_kafka_topic_misconfigured) == 1
@@ -171,11 +199,20 @@ groups:
           runbook: docs/runbook.md#moodwiremodelsdiffer
 
       - alert: MoodwireModelDamaged
-        expr: sum by (namespace, kind) (increase(moodwire_model_load_failures_total[15m])) > 0
+        expr: max by (namespace, kind) (moodwire_model_fallback) == 1
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: A worker cannot load the {{ $labels.kind }} model that it should serve.
           runbook: docs/runbook.md#moodwiremodeldamaged
+
+      - alert: MoodwireErasureOverdue
+        expr: max by (namespace, kind) (moodwire_model_erasure_overdue) == 1
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: A stored {{ $labels.kind }} model may still hold what an erased user wrote.
+          runbook: docs/runbook.md#moodwireerasureoverdue
 
       - record: kind:moodwire_unknown_words:ratio1h
         expr: |
