@@ -7,6 +7,7 @@ import msgspec
 
 from stream_app.settings import cores, kafka, security, worker
 from stream_app.settings.definition import Secret, Setting, Settings
+from stream_app.settings.registry import CLIENT_SETTINGS
 from stream_app.settings.sources import all_settings
 
 # Workers may differ in how they connect and run. Any other setting, also a new one, counts.
@@ -15,7 +16,7 @@ _MAY_DIFFER = {
     for module in (cores, kafka, security, worker)
     for each in vars(module).values()
     if isinstance(each, Setting)
-}
+} | set(CLIENT_SETTINGS.values())
 
 
 def setting_hashes(settings: Settings) -> dict[str, str]:

@@ -5,7 +5,8 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 from io import BytesIO
-from typing import Any, TypedDict, get_args
+from types import UnionType
+from typing import Annotated, Any, TypedDict, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Raw, inspect
@@ -129,7 +130,15 @@ class ResultDecoder:
 
 def _fields_of_type(kind: str, wanted: type) -> set[str]:
     fields = [field for part in _RECORDS[kind][1] for field in msgspec.structs.fields(part)]
-    return {field.encode_name for field in fields if wanted in (field.type, *get_args(field.type))}
+    return {field.encode_name for field in fields if _allows(field.type, wanted)}
+
+
+def _allows(annotation: Any, wanted: type) -> bool:
+    """Whether a field's own value can be of that type."""
+    is_wrapper = get_origin(annotation) in (Annotated, Union, UnionType)
+    return annotation is wanted or (
+        is_wrapper and any(_allows(each, wanted) for each in get_args(annotation))
+    )
 
 
 def _record(name: str, structs: Sequence[type[msgspec.Struct]], defined: set[str]) -> dict[str, Any]:
@@ -138,7 +147,7 @@ def _record(name: str, structs: Sequence[type[msgspec.Struct]], defined: set[str
     for field in (field for struct in structs for field in msgspec.structs.fields(struct)):
         kind = _avro_type(inspect.type_info(field.type), defined)
         options = [option for option in (kind if isinstance(kind, list) else [kind]) if option != "null"]
-        if isinstance(kind, list) or not field.required or msgspec.UnsetType in get_args(field.type):
+        if isinstance(kind, list) or not field.required or _allows(field.type, msgspec.UnsetType):
             described.append({"name": field.encode_name, "type": ["null", *options], "default": None})
         else:
             described.append({"name": field.encode_name, "type": kind})

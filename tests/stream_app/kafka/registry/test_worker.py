@@ -89,7 +89,9 @@ def test_the_same_posts_in_each_format_give_the_same_results_once_the_registry_i
     kafka.wait(lambda: kafka.latest("post-sentiment")["0"] is None)
 
 
-def test_results_in_avro_are_read_by_confluents_deserializer_and_by_our_own_commands(kafka, registry, write):
+def test_results_in_avro_are_read_by_confluents_deserializer_and_by_our_own_commands(
+    kafka, registry, write, tmp_path
+):
     def lines(*arguments, **options):
         done = kafka.cli(*arguments, **options)
         assert done.returncode == 0, done.stderr
@@ -116,7 +118,8 @@ def test_results_in_avro_are_read_by_confluents_deserializer_and_by_our_own_comm
     )
     assert kafka.name("post-sentiment-value") in registry.subjects
 
-    url = "--schema-registry-url", registry.url
+    (tmp_path / "moodwire.toml").write_text(f'schema_registry_url = "{registry.url}"')
+    url = "--config", tmp_path / "moodwire.toml"
     tail = "--from-start", "--count", 1, *url
     assert lines("tail", "posts", *tail) == lines("score", "--model", "fast", "--keep", "order", stdin=posts)
     assert lines("tail", "qa", *tail) == lines("qa", "--keep", "order", stdin=pairs)
