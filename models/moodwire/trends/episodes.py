@@ -36,14 +36,14 @@ class Episode:
             # The first minutes of an event bring one new wording after another.
             settling = self.words and finding.end <= self.alert.end.timestamp() + _SETTLING_SECONDS
             return bool(settling) or all(
-                content_words([phrase.text]) & self.words
+                phrase.words & self.words
                 or 2 * len(finding.keys(phrase.places) & self.keys) >= len(phrase.places)
                 for phrase in finding.phrases[:1]
             )
         return is_open and (
             finding.kind in self.kinds
             or "negative" in self.kinds
-            or bool(content_words([phrase.text for phrase in finding.phrases]) & self.words)
+            or any(phrase.words & self.words for phrase in finding.phrases)
             or 3 * len(finding.keys(finding.places) & self.keys) >= len(finding.places) - finding.expected
         )
 
@@ -55,10 +55,10 @@ class Episode:
 
     def _note_phrases(self, finding: Finding) -> None:
         """Words that no alert has named are noted only if they go with those of one that has."""
-        if self.words:
-            self.words |= content_words([phrase.text for phrase in finding.phrases[:1]])
+        if self.words and finding.phrases:
+            self.words |= finding.phrases[0].words
             for phrase in finding.phrases:
-                if content_words([phrase.text]) & self.words:
+                if phrase.words & self.words:
                     self.keys |= finding.keys(phrase.places)
 
 

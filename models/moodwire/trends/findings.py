@@ -1,9 +1,9 @@
 """What is unusual about a subject, slot by slot, with the posts that show it and a sentence that says it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -50,6 +50,12 @@ class Finding:
 
     def keys(self, places: Longs) -> set[int]:
         return {self.texts.posts[place].key for place in places.tolist()}
+
+    def belongs_to_subjects(self) -> bool:
+        """Whether most of its posts are about a few named subjects, whose own alerts would tell of it."""
+        named = [set(self.texts.posts[place].subjects) - {OVERALL} for place in self.places.tolist()]
+        largest = max(Counter(chain.from_iterable(named)).values(), default=0)
+        return 2 * sum(map(bool, named)) > len(named) and 5 * largest >= len(named)
 
     def examples(self) -> list[str]:
         """The ids of the posts with the most of its phrases, and of those the latest."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moodwire.numerics.kernels import Doubles, Hashes, Longs
+from moodwire.numerics.kernels import Bools, Doubles, Hashes, Longs
 from moodwire.trends.events import SLOT_SECONDS, spread
 from moodwire.trends.sample import HOUR, SLOTS_OF_AN_HOUR, TextSample
 from moodwire.trends.terms import PLACE_MASK, PostTerms, content_words
@@ -20,7 +20,10 @@ LENGTHS = (1, 3, 12, 36)
 RECENT_HOURS = LENGTHS[-1] // SLOTS_OF_AN_HOUR
 HISTORY_DAYS = 7
 
-_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 11.0, 4, 0.01
+# The more posts an hour, the more words are tested, so the log of that number is added to the evidence needed.
+_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 7.5, 4, 0.01
+# People word one event in many ways. What other rising words show beyond chance counts toward a phrase.
+_MOST_SUPPORT, _SUPPORT_BY_CHANCE, _FEWEST_SUPPORTERS = 4.0, 3.0, 3
 _LISTED_EVIDENCE, _LISTED_RISE = 5.0, 2
 # With no past to compare with, a phrase is listed as if so many earlier posts had lacked it.
 _IMAGINED_POSTS = 30
@@ -32,6 +35,7 @@ class Phrase(NamedTuple):
     """`places` are its independent posts. `usual` is the share of earlier posts that had it."""
 
     text: str
+    words: set[int]
     places: Longs
     usual: float
     evidence: float
@@ -64,9 +68,7 @@ def typical_phrases(sample: TextSample, subject: int, texts: PostTerms, places: 
     """What sets some of `texts` apart from the subject's posts of the day before them."""
     chosen = np.zeros(len(texts.posts), np.bool_)
     chosen[places] = True
-    postings = texts.postings[chosen[texts.postings & PLACE_MASK]]
-    terms, hits = np.unique(postings & ~PLACE_MASK, return_counts=True)
-    terms, hits = terms[hits >= FEWEST_AUTHORS], hits[hits >= FEWEST_AUTHORS]
+    terms, hits = _common_terms(texts, chosen, FEWEST_AUTHORS)
     if not len(terms):
         return []
     hour, tries = int(texts.times[places[0]] // HOUR), np.count_nonzero(texts.original[places])
@@ -102,7 +104,9 @@ def rising_phrases(sample: TextSample, subject: int, hour: int, texts: PostTerms
     tested = np.nonzero((hits > 0) & (hits * then >= _ALERT_RISE * before * tries))
     evidence = np.zeros(hits.shape)
     evidence[tested] = evidence_of(hits[tested], tries[tested[1:]], before[tested], then[tested[1:]])
-    if evidence.max() < _ALERT_EVIDENCE:
+    crowding = np.log(np.maximum(tries, tries[:, -1:] / RECENT_HOURS) + 1)
+    weakest = _ALERT_EVIDENCE + crowding - _MOST_SUPPORT
+    if not (evidence >= weakest).any():
         return
     # What people say at this hour of every day is no news.
     days = range(hour - 24 * HISTORY_DAYS, hour, 24)
@@ -110,18 +114,45 @@ def rising_phrases(sample: TextSample, subject: int, hour: int, texts: PostTerms
     daily, daily_posts = _earlier(at_this_hour, terms, shares)
     evidence *= hits * daily_posts >= _LISTED_RISE * daily[:, None, None] * tries
 
-    for at in np.flatnonzero(evidence.max(axis=(0, 2)) >= _ALERT_EVIDENCE).tolist():
-        slot, best = hour * SLOTS_OF_AN_HOUR + at, evidence[:, at].max(axis=0)
-        for which in sorted(np.flatnonzero(best >= _ALERT_EVIDENCE).tolist(), key=lambda each: -best[each]):
-            chosen = np.zeros(len(texts.posts), np.bool_)
-            chosen[texts.between((slot + 1 - LENGTHS[which]) * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS)] = (
-                True
-            )
-            past_counts = before[:, at, which], int(then[at, which])
-            found = _confirmed(texts, chosen, terms, evidence[:, at, which], *past_counts, _ALERT_EVIDENCE)
+    margins = evidence.max(axis=0) - weakest
+    for at in np.flatnonzero(margins.max(axis=1) >= 0).tolist():
+        slot = hour * SLOTS_OF_AN_HOUR + at
+        for which in np.argsort(-margins[at], kind="stable")[: np.count_nonzero(margins[at] >= 0)].tolist():
+            start, end = (slot + 1 - LENGTHS[which]) * SLOT_SECONDS, (slot + 1) * SLOT_SECONDS
+            chosen, least = (texts.times >= start) & (texts.times < end), weakest[at, which]
+            earlier = before[:, at, which], int(then[at, which])
+            found = _distinct(_confirmed(texts, chosen, terms, evidence[:, at, which], *earlier, least))
+            if found and (lack := least + _MOST_SUPPORT - found[0].evidence) > 0:
+                chance = _SUPPORT_BY_CHANCE + crowding[at, which]
+                found = found if _support(texts, chosen, past, found[0], chance) >= lack else []
             if found:
-                yield RisingPhrases(slot, LENGTHS[which], _distinct(found))
+                yield RisingPhrases(slot, LENGTHS[which], found)
                 break
+
+
+def _support(
+    texts: PostTerms, chosen: Bools, past: Sequence[PostTerms], phrase: Phrase, chance: float
+) -> float:
+    """The evidence beyond chance of the other words that have risen among the chosen posts."""
+    terms, hits = _common_terms(texts, chosen, _FEWEST_SUPPORTERS)
+    tries, earlier = np.count_nonzero(texts.original & chosen), texts.times < texts.times[chosen][0]
+    before, then = _earlier(past, terms, hits / tries)
+    then += int(np.count_nonzero(texts.original & earlier))
+    recent = texts.postings[earlier[texts.postings & PLACE_MASK]]
+    before += recent.searchsorted(terms | PLACE_MASK) - recent.searchsorted(terms)
+    evidence = evidence_of(hits, tries, before, then)
+    others = _confirmed(texts, chosen, terms, evidence, before, then, chance, _FEWEST_SUPPORTERS)
+    return sum(
+        each.evidence - chance
+        for each in _distinct([each for each in others if not phrase.words & each.words])
+    )
+
+
+def _common_terms(texts: PostTerms, chosen: Bools, fewest: int) -> tuple[Hashes, Longs]:
+    """The terms that so many of the chosen posts have, and how many do."""
+    postings = texts.postings[chosen[texts.postings & PLACE_MASK]]
+    terms, hits = np.unique(postings & ~PLACE_MASK, return_counts=True)
+    return terms[hits >= fewest], hits[hits >= fewest]
 
 
 def _likelihood(hits: Doubles, tries: Doubles) -> Doubles:
@@ -161,43 +192,44 @@ def _earlier(hours: Sequence[PostTerms], terms: Hashes, shares: Doubles) -> tupl
 
 def _confirmed(
     texts: PostTerms,
-    chosen: ArrayLike,
+    chosen: Bools,
     terms: Hashes,
     evidence: Doubles,
     before: Longs,
     then: int,
     least: float,
+    fewest: int = FEWEST_AUTHORS,
 ) -> list[Phrase]:
     """The strongest terms that still have `least` evidence when each author and text counts once in all."""
-    found, mask = [], np.asarray(chosen)
-    tries = np.count_nonzero(texts.original & mask)
+    found, tries = [], np.count_nonzero(texts.original & chosen)
     for at in np.argsort(-evidence, kind="stable")[:_MOST_TRIED].tolist():
         if evidence[at] < least:
             break
         having = texts.having(terms[at])
-        having = having[mask[having]]
+        having = having[chosen[having]]
         places = texts.independent(having)
         strength = float(evidence_of(len(places), tries - len(having) + len(places), before[at], then))
-        if len(places) >= FEWEST_AUTHORS and strength >= least:
-            found.append(Phrase(texts.spelling(terms[at], places[0]), places, before[at] / then, strength))
+        if len(places) >= fewest and strength >= least:
+            text = texts.spelling(terms[at], places)
+            found.append(Phrase(text, content_words([text]), places, before[at] / then, strength))
     return found
 
 
 def _distinct(found: list[Phrase]) -> list[Phrase]:
     """The strongest phrases that share no word. A pair stands for its word if most authors use it."""
-    words = {phrase.text: content_words([phrase.text]) for phrase in found}
     listed: list[Phrase] = []
     taken: set[int] = set()
     for phrase in sorted(found, key=lambda each: (-each.evidence, each.text)):
-        if words[phrase.text] & taken:
+        if phrase.words & taken:
             continue
         fuller = [
             other
             for other in found
-            if words[other.text] >= words[phrase.text]
-            and not words[other.text] & taken
-            and 4 * len(other.places) >= 3 * len(phrase.places)
+            if other.words >= phrase.words
+            and not other.words & taken
+            and 3 * len(other.places) >= 2 * len(phrase.places)
         ]
-        listed.append(max(fuller, key=lambda each: (len(words[each.text]), " " in each.text, each.evidence)))
-        taken |= words[listed[-1].text]
+        best = max(fuller, key=lambda each: (len(each.words), " " in each.text, each.evidence))
+        listed.append(best._replace(evidence=phrase.evidence))
+        taken |= best.words
     return listed[:_MOST_LISTED]

@@ -8,20 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from moodwire.numerics.hash_table import MISSING, Table, find_row, first_places
-from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, CodePoints, Doubles, Hashes, Ints, Longs, inline, kernel
 from moodwire.text.scanner import CHARACTER, NUMBER, WORD
-from moodwire.text.tokens import SEED, Spellings, Tokens, combine, hash_of, paired, tokenize
+from moodwire.text.tokens import SEED, Spellings, Tokens, combine, hash_of, hashed, paired, tokenize
 from moodwire.topics.stop_words import STOP_WORDS
-from moodwire.trends.events import SLOT_SECONDS, numbers_of, spread
+from moodwire.trends.events import SLOT_SECONDS, SubjectSet, numbers_of, spread
 
-# A stop word may be half of a phrase ("app down", "log in"). These never are.
+# A stop word may be half of a phrase ("log in", "sold out"). These never are.
 _JOINING_WORDS = """
 a am an and are as at be been but by can did do does for from had has have he her him his i if im is it its
 ive me my of or our rt she so that the their them there these they this to u ur us was we were what when will
 with would you your
 """
 _JOINING, _STOP, _CONTENT = range(3)
+_WORDS_OF_OUTAGES = {"down", "wait"}
 _SHORTEST_WORD = 3
+_SPELLINGS_COMPARED = 20
 _RETWEET = hash_of("rt")
 _SHINGLE_WORDS = 4
 _COPIED_SHARE = 0.6
@@ -38,6 +40,7 @@ class SampledPost(NamedTuple):
     model: int
     id: str
     text: str
+    subjects: SubjectSet
 
 
 @dataclass(frozen=True)
@@ -125,22 +128,24 @@ class PostTerms:
         first, end = self.postings.searchsorted(np.array([term, term | PLACE_MASK]))
         return (self.postings[first:end] & PLACE_MASK).astype(np.int64)
 
-    def spelling(self, term: np.uint64, place: int) -> str:
-        """A term as one of its posts has it, in lower case."""
-        text = self.posts[place].text
-        tokens = tokenize([text])
-        _, terms, firsts, lasts = _terms(tokens, *_stop_words())
-        at = int(np.argmax(terms == term))
-        written = text[tokens.starts[firsts[at]] : tokens.ends[lasts[at]]]
-        return " ".join(
-            "".join(each for each in written if each.isprintable() or each.isspace()).lower().split()
+    def spelling(self, term: np.uint64, places: Longs) -> str:
+        """The shortest way in which the first few of these posts write a term, in lower case."""
+        texts = [self.posts[place].text for place in places[:_SPELLINGS_COMPARED].tolist()]
+        tokens = tokenize(texts)
+        owners, terms, firsts, lasts = _terms(tokens, *_stop_words())
+        spans = zip(
+            *(each[terms == term] for each in (owners, tokens.starts[firsts], tokens.ends[lasts])),
+            strict=True,
         )
+        written = min((texts[owner][start:end].lower() for owner, start, end in spans), key=len)
+        return "".join(filter(str.isprintable, " ".join(written.split())))
 
 
 def content_words(phrases: Sequence[str]) -> set[int]:
-    """The hashes of the phrases' words, without stop words. Phrases that share one say the same thing."""
-    hashes = tokenize(phrases).hashes
-    return set(hashes[Table(_stop_hashes()).find(hashes) == MISSING].tolist())
+    """The hashes of the phrases' content words. Phrases that share one say the same thing."""
+    tokens = tokenize(phrases)
+    _, terms, firsts, lasts = _terms(tokens, *_stop_words())
+    return {*terms[firsts == lasts].tolist(), *tokens.hashes[tokens.kinds == CHARACTER].tolist()}
 
 
 def is_first(keys: Hashes) -> Bools:
@@ -148,14 +153,28 @@ def is_first(keys: Hashes) -> Bools:
 
 
 @cache
-def _stop_hashes() -> Hashes:
-    return Spellings.of([*_JOINING_WORDS.split(), *sorted(STOP_WORDS), "in", "on", "no", "up"]).hashes()
-
-
-@cache
 def _stop_words() -> tuple[Hashes, int]:
     """A table in which the joining words come first, and their number."""
-    return Table(_stop_hashes()).slots, len(_JOINING_WORDS.split())
+    words = [*_JOINING_WORDS.split(), *sorted(STOP_WORDS - _WORDS_OF_OUTAGES)]
+    return Table(Spellings.of(words).hashes()).slots, len(_JOINING_WORDS.split())
+
+
+@inline
+def _stem(word: CodePoints) -> np.uint64:
+    """A hash that an English word shares with its regular forms: charge, charges, charged, charging."""
+    end = len(word)
+    if end > 6 and word[end - 3] == ord("i") and word[end - 2] == ord("n") and word[end - 1] == ord("g"):
+        end -= 3
+    elif end > 5 and word[end - 2] == ord("e") and word[end - 1] == ord("d"):
+        end -= 2
+    elif end > 3 and word[end - 2] != ord("s") and word[end - 1] == ord("s"):
+        end -= 1
+    if end > 5 and word[end - 1] == ord("e"):
+        end -= 1
+    state = SEED
+    for at in range(end):
+        state = hashed(state, word[at])
+    return state
 
 
 @kernel
@@ -166,14 +185,13 @@ def _terms(tokens: Tokens, stop_words: Hashes, joining: int) -> tuple[Ints, Hash
     firsts, lasts = np.empty(size, np.int32), np.empty(size, np.int32)
     count = 0
     for text in range(len(tokens.bounds) - 1):
-        before = _JOINING
+        before, last_word = _JOINING, SEED
         for at in range(tokens.bounds[text], tokens.bounds[text + 1]):
-            kind, word = tokens.kinds[at], tokens.hashes[at]
-            length = tokens.spellings.bounds[at + 1] - tokens.spellings.bounds[at]
-            row = find_row(stop_words, word)
+            letters = tokens.spellings.letters[tokens.spellings.bounds[at] : tokens.spellings.bounds[at + 1]]
+            kind, word, row = tokens.kinds[at], _stem(letters), find_row(stop_words, tokens.hashes[at])
             if (kind != WORD and kind != NUMBER and kind != CHARACTER) or 0 <= row < joining:
                 role = _JOINING
-            elif kind == CHARACTER or (row == MISSING and length >= _SHORTEST_WORD):
+            elif kind == CHARACTER or (row == MISSING and len(letters) >= _SHORTEST_WORD):
                 role = _CONTENT
             else:
                 role = _STOP
@@ -181,10 +199,10 @@ def _terms(tokens: Tokens, stop_words: Hashes, joining: int) -> tuple[Ints, Hash
                 owners[count], terms[count], firsts[count], lasts[count] = text, word & ~PLACE_MASK, at, at
                 count += 1
             if min(before, role) > _JOINING and max(before, role) == _CONTENT:
-                pair = paired(tokens.hashes[at - 1], word) & ~PLACE_MASK
+                pair = paired(last_word, word) & ~PLACE_MASK
                 owners[count], terms[count], firsts[count], lasts[count] = text, pair, at - 1, at
                 count += 1
-            before = role
+            before, last_word = role, word
     return owners[:count], terms[:count], firsts[:count], lasts[:count]
 
 

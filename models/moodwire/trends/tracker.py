@@ -10,6 +10,7 @@ import numpy as np
 
 from moodwire.ingest.versions import DELETION
 from moodwire.messages.trends import Alert, Trend
+from moodwire.messages.users import OVERALL
 from moodwire.trends.counts import Arrays, SlotCounts, WindowCounts, restore_index
 from moodwire.trends.episodes import Episodes, moment_of
 from moodwire.trends.events import SLOT_SECONDS, Rows, TrendEvents, cell_keys, name_hashes
@@ -55,12 +56,14 @@ class TrendTracker:
         """Take in the texts alone, of those posts that count. A checkpoint holds none."""
         if not events.excerpts:
             return
-        standing, rows = self.table.standing(events.rows[[place for place, _, _ in events.excerpts]])
+        given = events.rows[[place for place, _, _ in events.excerpts]]
+        standing, rows = self.table.standing(given)
         excerpts = [events.excerpts[at] for at in np.flatnonzero(standing).tolist()]
+        sets = [events.subject_sets[number] for number in given["subjects"][standing].tolist()]
         columns = rows[["time", "key", "author", "model"]].tolist()
         posts = [
-            SampledPost(time, key, author or key, model, id, text)
-            for (time, key, author, model), (_, id, text) in zip(columns, excerpts, strict=True)
+            SampledPost(time, key, author or key, model, id, text, names)
+            for (time, key, author, model), (_, id, text), names in zip(columns, excerpts, sets, strict=True)
         ]
         owners, mentions = self.table.mentions(rows)
         pairs = zip(owners.tolist(), mentions.subjects.tolist(), mentions.sentiments.tolist(), strict=True)
@@ -120,6 +123,8 @@ class TrendTracker:
                 by_subject[subject].append(hour)
         for subject, its_hours in by_subject.items():
             for finding in findings_in(self.sample, self.slots, subject, its_hours):
+                if self._names[subject] == OVERALL and finding.belongs_to_subjects():
+                    continue
                 if alert := self.episodes.add(self._names[subject], finding, finding.end >= since):
                     yield alert
 
