@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from moodwire.errors import UsageError
 from moodwire.ingest.definition import KINDS, InputKind, Source
 from stream_app.kafka.topics import KafkaTopic
-from stream_app.settings import Settings, kafka
+from stream_app.settings import Settings, kafka, trends
 from stream_app.settings.formats import FIELDS, FORMAT, SOURCES
 
 INPUTS = {
@@ -20,6 +20,8 @@ RESULTS = {
     "posts": kafka.POST_SENTIMENT_TOPIC,
     "users": kafka.USER_SENTIMENT_TOPIC,
     "qa": kafka.QA_SENTIMENT_TOPIC,
+    "trends": trends.TRENDS_TOPIC,
+    "alerts": trends.ALERTS_TOPIC,
 }
 
 NATIVE_HEADER = "moodwire.native"
@@ -61,4 +63,4 @@ def sources_of(settings: Settings, kind: InputKind) -> list[Source]:
 
 
 def result_topic(settings: Settings, kind: str) -> KafkaTopic:
-    return KafkaTopic(settings[RESULTS[kind]], compacted=kind == "users")
+    return KafkaTopic(settings[RESULTS[kind]], compacted=kind in ("users", "trends"))

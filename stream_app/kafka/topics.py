@@ -43,6 +43,8 @@ class KafkaTopic:
     compacted: bool = False
     options: tuple[tuple[str, str], ...] = ()
     """Further settings of the Kafka topic, such as its retention."""
+    retention_of: str | None = None
+    """Another Kafka topic, whose `retention.ms` this one is created with if that one exists."""
 
     @property
     def config(self) -> dict[str, str]:
@@ -99,6 +101,11 @@ async def prepare_topics(settings: Settings, topics: Collection[KafkaTopic]) -> 
         missing = {topic.name: topic for topic in topics if topic.name not in existing}
         if missing and not settings[CREATE_TOPICS]:
             raise _missing(missing.values(), f"{CREATE_TOPICS.name} is off")
+        for name, topic in missing.items():
+            if topic.retention_of in existing:
+                source = ConfigResource(ConfigResourceType.TOPIC, topic.retention_of, {"retention.ms": None})
+                retention = (await _describe(admin, [source])).get(topic.retention_of, {})
+                missing[name] = replace(topic, options=(*topic.options, *retention.items()))
         if missing:
             await _create(admin, missing.values(), settings)
         # A broker hears of a new Kafka topic a moment after the controller has answered.

@@ -7,6 +7,7 @@ ROLES = {
     "users": "stream_app.roles.users.role",
     "qa": "stream_app.roles.qa",
     "training": "stream_app.roles.retraining.role",
+    "trends": "stream_app.roles.trends.role",
 }
 
 RUNNING_ROLES: Setting[tuple[str, ...]] = Setting(

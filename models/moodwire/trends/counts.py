@@ -72,6 +72,16 @@ class WindowCounts:
         users = int(cell["users"]) << int(cell["halvings"])
         return tallies[:_FIRST_EMOTION], tallies[_FIRST_EMOTION + 1 :], users
 
+    def totals(self, start: float, end: float) -> dict[int, Longs]:
+        """Each subject's posts by sentiment, in the windows that start from `start` up to `end`."""
+        cells = self.cells.records
+        starts = cells["number"] * self.seconds
+        places = np.flatnonzero((starts >= start) & (starts < end) & (cells["key"] != 0))
+        subjects, owners = np.unique(cells["subject"][places], return_inverse=True)
+        totals = np.zeros((len(subjects), _FIRST_EMOTION), np.int64)
+        np.add.at(totals, owners, self._tallies[places, :_FIRST_EMOTION])
+        return dict(zip(subjects.tolist(), totals, strict=True))
+
     def forget(self, horizon: float, oldest: float) -> None:
         """No post up to `horizon` will be counted or taken back. Windows that end before `oldest` go."""
         cells, authors = self.cells.records, self.authors.records

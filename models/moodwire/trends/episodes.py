@@ -10,7 +10,7 @@ from moodwire.trends.findings import Finding
 from moodwire.trends.sample import HOUR
 from moodwire.trends.terms import content_words
 
-OPEN_SECONDS = 2 * HOUR
+_OPEN_SECONDS = 2 * HOUR
 """An episode ends when it has had no finding for so long."""
 REMEMBERED_SECONDS = 12 * HOUR
 """Its words raise no new alert for so long."""
@@ -27,11 +27,16 @@ class Episode:
     kinds: set[str]
     words: set[int]
     keys: set[int] = field(default_factory=set)
+    open_until: float = field(init=False)
+    """An episode that has ended stays so, even if its words come back."""
+
+    def __post_init__(self) -> None:
+        self.open_until = self.last + _OPEN_SECONDS
 
     def explains(self, finding: Finding) -> bool:
-        if not self.alert.start.timestamp() - OPEN_SECONDS <= finding.end <= self.last + REMEMBERED_SECONDS:
+        if not self.alert.start.timestamp() - _OPEN_SECONDS <= finding.end <= self.last + REMEMBERED_SECONDS:
             return False
-        is_open = finding.end <= self.last + OPEN_SECONDS
+        is_open = finding.end <= self.last + _OPEN_SECONDS
         if finding.kind == "phrase":
             # The first minutes of an event bring one new wording after another.
             settling = self.words and finding.end <= self.alert.end.timestamp() + _SETTLING_SECONDS
@@ -49,6 +54,8 @@ class Episode:
 
     def absorb(self, finding: Finding) -> None:
         self.last = max(self.last, finding.end)
+        if finding.end <= self.open_until:
+            self.open_until = self.last + _OPEN_SECONDS
         self.kinds.add(finding.kind)
         if (finding.kind == "phrase" or not self.keys) and len(self.keys) < _MOST_REMEMBERED:
             self._note_phrases(finding)

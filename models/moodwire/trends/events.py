@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from moodwire.ingest.reading import Entry
+from moodwire.ingest.reading import Entry, Reader
+from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
 from moodwire.numerics.kernels import Doubles, Hashes, Longs
 from moodwire.text.tokens import combine
@@ -44,6 +45,7 @@ SubjectSet = tuple[str, ...]
 Excerpt = tuple[int, str, str]
 """A row's place, with its post's id and the start of its text."""
 
+_read_links = Reader(Link)
 _decode = msgspec.msgpack.Decoder(tuple[int, bytes, list[SubjectSet], list[str], list[Excerpt], bytes]).decode
 
 
@@ -102,6 +104,14 @@ def erasure_events(entries: Sequence[Entry[Link]]) -> TrendEvents:
     erasures["key"] = name_hashes([entry.user or "" for entry in chosen])
     erasures["version"] = array("d", [entry.version for entry in chosen])
     return TrendEvents(erasures=erasures)
+
+
+def erasures_in(links: Batch) -> TrendEvents:
+    """The same from messages. Most links are not even decoded, and bad ones are passed over."""
+    places = [place for place, value in enumerate(links.values) if value and b"deleted" in value]
+    values, timestamps = [links.values[at] for at in places], [links.timestamps[at] for at in places]
+    entries, _ = _read_links(Batch(values, [None] * len(places), timestamps))
+    return erasure_events(entries)
 
 
 def name_hashes(names: Sequence[str]) -> Hashes:

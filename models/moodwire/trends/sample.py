@@ -25,6 +25,7 @@ class TextSample:
     def __init__(self) -> None:
         self.changed: set[SubjectHour] = set()
         """The hours whose posts have changed. Whoever has acted on that clears it."""
+        self._size = 0
         self._posts: dict[int, SampledPost] = {}
         self._subjects: dict[int, tuple[int, ...]] = {}
         # For each subject and slot, its posts' keys with their sentiments toward that subject.
@@ -32,7 +33,8 @@ class TextSample:
         self._hours: dict[int, dict[int, PostTerms | None]] = {}
 
     def __len__(self) -> int:
-        return len(self._posts)
+        """A post counts once for each of its subjects."""
+        return self._size
 
     def add(self, post: SampledPost, subject: int, sentiment: int) -> None:
         slot = int(post.time // SLOT_SECONDS)
@@ -40,7 +42,7 @@ class TextSample:
         if post.key not in members:
             members[post.key], self._posts[post.key] = sentiment, post
             self._subjects[post.key] = (*self._subjects.get(post.key, ()), subject)
-            self._touch(subject, slot)
+            self._note(subject, slot, 1)
             if len(members) > KEPT_OF_A_SLOT * 5 // 4:
                 self._thin(subject, slot, KEPT_OF_A_SLOT)
 
@@ -49,7 +51,7 @@ class TextSample:
             slot = int(self._posts.pop(key).time // SLOT_SECONDS)
             for subject in self._subjects.pop(key):
                 del self._slots[subject, slot][key]
-                self._touch(subject, slot)
+                self._note(subject, slot, -1)
 
     def written_by(self, authors: set[int]) -> list[SampledPost]:
         return [post for post in self._posts.values() if post.author in authors]
@@ -90,9 +92,10 @@ class TextSample:
             self._subjects[key] = tuple(each for each in self._subjects[key] if each != subject)
             if not self._subjects[key]:
                 del self._subjects[key], self._posts[key]
-            self._touch(subject, slot)
+            self._note(subject, slot, -1)
 
-    def _touch(self, subject: int, slot: int) -> None:
+    def _note(self, subject: int, slot: int, change: int) -> None:
+        self._size += change
         self._hours.setdefault(subject, {})[slot // SLOTS_OF_AN_HOUR] = None
         self.changed.add((subject, slot // SLOTS_OF_AN_HOUR))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -27,7 +28,7 @@ _NEVER_LATE_SECONDS = 60
 class PostTable:
     """It holds hashes and numbers, and no post's id, author or words.
 
-    `admit` is asked about each new set's subjects. Posts do not count toward one that it refuses.
+    A subject that `admit` refuses is held as the empty name, and posts do not count toward it.
     """
 
     def __init__(self, admit: Callable[[str], bool]) -> None:
@@ -44,7 +45,8 @@ class PostTable:
     def add(self, events: TrendEvents) -> tuple[Rows, Rows]:
         """The rows that now count and did not, and those that did and no longer do."""
         rows = events.rows.copy()
-        rows["subjects"] = self._set_numbers(events.subject_sets)[rows["subjects"]]
+        sets = [tuple(name if self._admit(name) else "" for name in names) for names in events.subject_sets]
+        rows["subjects"] = self._set_numbers(sets)[rows["subjects"]]
         rows["emotion"] = np.array([0, *map(self._emotion_number, events.emotions)])[rows["emotion"]]
         if self.erasures.count:
             erasures = self.erasures.records[self.erasures.find(rows["author"].copy())]
@@ -99,7 +101,7 @@ class PostTable:
         return len(old)
 
     def renumber_sets(self) -> None:
-        """Drop the sets that no row has, and ask `admit` about the others again."""
+        """Drop the sets that no row has."""
         rows, sets = self.posts.records, list(self.sets)
         used = np.flatnonzero(np.bincount(rows["subjects"]))
         self.sets, self._bounds, self._subjects = {(): 0}, self._bounds[:2], self._subjects[:0]
@@ -126,8 +128,7 @@ class PostTable:
     def _set_numbers(self, sets: Sequence[SubjectSet]) -> Ints:
         if new := [names for names in dict.fromkeys(sets) if names not in self.sets]:
             self.sets.update({names: number for number, names in enumerate(new, len(self.sets))})
-            admitted = [name if self._admit(name) else "" for names in new for name in names]
-            self._subjects = np.append(self._subjects, name_hashes(admitted))
+            self._subjects = np.append(self._subjects, name_hashes(list(chain.from_iterable(new))))
             self._bounds = np.append(self._bounds, self._bounds[-1] + np.cumsum(list(map(len, new))))
         return np.array([self.sets[names] for names in sets], np.int32)
 

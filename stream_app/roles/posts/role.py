@@ -9,6 +9,7 @@ from stream_app.kafka.public import input_topic, result_topic
 from stream_app.model_store.swapping import follow_store
 from stream_app.roles.posts.subject_metrics import by_subject
 from stream_app.roles.retraining.writing import post_followers
+from stream_app.roles.trends.events import send_trend_events
 from stream_app.roles.users.evidence import give_evidence
 from stream_app.settings import Settings
 from stream_app.settings.posts import POSTS_GROUP, post_pipeline
@@ -21,6 +22,7 @@ POSTS = BatchCounter("moodwire_posts", "Posts that were scored.", "status")
 SENTIMENTS = BatchCounter("moodwire_post_sentiments", "Posts by their sentiment.", "sentiment")
 EMOTIONS = BatchCounter("moodwire_post_emotions", "Posts by their strongest emotion.", "emotion")
 TOPICS = BatchCounter("moodwire_post_topics", "Posts by the name of their strongest topic.", "topic")
+COMPLAINTS = BatchCounter("moodwire_complaint_topics", "Negative posts by their strongest topic.", "topic")
 MODEL = Info("moodwire_posts_model", "The model that scores posts.")
 
 _RECENT_IDS = 1_000_000
@@ -34,7 +36,7 @@ def build(settings: Settings) -> Role:
     role.advice_when_behind = "add workers, or set posts_model=fast"
     follow_store(role, "posts", pipeline, MODEL)
     followers: list[Follower[ScoredPosts]] = [count, by_subject(settings), *give_evidence(role)]
-    followers += post_followers(role)
+    followers += [*post_followers(role), *send_trend_events(role)]
     sink = result_topic(settings, "posts")
     publisher = VersionedPublisher(role, sink, _RECENT_IDS)
     role.transform(input_topic(settings, "posts"), sink, pipeline, followers, publisher.publish)
@@ -51,3 +53,6 @@ async def count(scored: ScoredPosts, outbox: Outbox) -> None:
         EMOTIONS.count(model.emotions, scores.emotions.argmax(axis=1)[ok])
     strongest = scores.topics[ok, 0]
     TOPICS.count((topic.name for topic in scored.model.topics), strongest[strongest >= 0])
+    if "negative" in model.sentiments:
+        negative = strongest[scores.polarity.argmax(axis=1)[ok] == model.sentiments.index("negative")]
+        COMPLAINTS.count((topic.name for topic in model.topics), negative[negative >= 0])

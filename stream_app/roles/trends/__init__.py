@@ -1,0 +1,1 @@
+"""The trends role: each subject's hours, and alerts."""
