@@ -39,7 +39,8 @@ class Episode:
         is_open = finding.end <= self.last + _OPEN_SECONDS
         if finding.kind == "phrase":
             # The first minutes of an event bring one new wording after another.
-            settling = self.words and finding.end <= self.alert.end.timestamp() + _SETTLING_SECONDS
+            middle = finding.texts.times[finding.places[len(finding.places) // 2]]
+            settling = self.words and middle <= self.alert.end.timestamp() + _SETTLING_SECONDS
             return bool(settling) or all(
                 phrase.words & self.words
                 or 2 * len(finding.keys(phrase.places) & self.keys) >= len(phrase.places)

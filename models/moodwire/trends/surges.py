@@ -96,7 +96,8 @@ def _volume_surges(cells: Records, tested: Longs) -> Iterator[Surge]:
     scale = cells["posts"] / np.maximum(cells["sampled"], 1)
     totals = _Totals(np.where(cells["sampled"] > 0, cells["independent"] * scale, cells["posts"]))
     ends = np.arange(1, len(cells) + 1)
-    begun = int(np.argmax(cells["posts"] > 0))
+    # A few stray posts from before a feed began do not show that it was quiet then.
+    begun = int(cells["posts"].cumsum().searchsorted(_FEWEST_EARLIER_POSTS // 2))
     busiest_hour = np.maximum.accumulate(totals.between(ends - SLOTS_OF_AN_HOUR, ends))
     # A day with no posts at all is more likely a gap in the feed than a quiet day.
     fed = totals.between(ends - SLOTS_OF_A_DAY // 2, ends + SLOTS_OF_A_DAY // 2) > 0
