@@ -1,6 +1,6 @@
 """The analyst's dashboard: how people feel, and about what."""
 
-from monitoring.panels import Board, bars, lines, number, rate, series, shares, stack, total
+from monitoring.panels import Board, Panel, bars, lines, listing, number, rate, series, shares, stack, total
 
 _CHOSEN = 'subject=~"$subject"'
 _LIVE = 'age="live"'
@@ -19,6 +19,58 @@ def _topic_shares(over: str) -> str:
     return f"{rate(topics, by='topic', over=over)} / on () group_left () ({rate(topics, over=over)} > 0)"
 
 
+def _day(period: str, *matchers: str) -> str:
+    return total("trend_posts", _CHOSEN, f'period="{period}"', *matchers, by="subject")
+
+
+def _net_of_day(period: str) -> str:
+    positive, negative = (_day(period, f'sentiment="{side}"') for side in ("positive", "negative"))
+    return f"({positive} - {negative}) / ({_day(period)} > 0)"
+
+
+def _what_changed(board: Board) -> None:
+    open_alerts = f"max by (subject, kind, summary, examples) ({series('alert_open', _CHOSEN)})"
+    board.section(
+        "Alerts",
+        [
+            listing(
+                "Open alerts", "What is unusual now, with the ids of posts that show it.", open_alerts, "None"
+            )
+        ],
+    )
+    posts, net = _day("last day"), _net_of_day("last day")
+    own_time = "Days are the last 24 hours and the 24 before, by the posts' own time."
+    board.section(
+        "Against the day before",
+        [
+            bars("Posts in the last day", own_time, {"{{subject}}": f"sort_desc({posts})"}).span(6),
+            bars(
+                "Change in posts",
+                f"Against the day before, or 0 if that had no posts. {own_time}",
+                {"{{subject}}": f"sort_desc({posts} / ({_day('day before')} > 0) - 1 or {posts} * 0)"},
+                "percentunit",
+            ).span(6),
+            bars("Net sentiment in the last day", f"{_NET} {own_time}", {"{{subject}}": f"sort({net})"}).span(
+                6
+            ),
+            bars(
+                "Change in net sentiment",
+                f"Against the day before, or 0 if that had no posts. {own_time}",
+                {"{{subject}}": f"sort({net} - {_net_of_day('day before')} or {net} * 0)"},
+            ).span(6),
+        ],
+    )
+
+
+def _complaints(label: str, metric: str) -> Panel:
+    counts = f"sum by ({label}) (increase({series(metric)}[$__range]))"
+    return bars(
+        f"Complaints by {label}",
+        f"Negative posts in the time shown, by their strongest {label}.",
+        {f"{{{{{label}}}}}": f"sort_desc(topk(10, round({counts})))"},
+    )
+
+
 def dashboard() -> Board:
     board = Board("moodwire-sentiment", "Moodwire: sentiment")
     board.choose("subject", series("subject_sentiments_total"))
@@ -31,6 +83,7 @@ def dashboard() -> Board:
             number("Answers", "Labelled Q&A pairs a second.", {"": rate("qa_pairs_total")}),
         ],
     )
+    _what_changed(board)
     board.section(
         "All posts",
         [
@@ -88,6 +141,7 @@ def dashboard() -> Board:
             ),
         ],
     )
+    board.section("Complaints", [_complaints("topic", "complaint_topics_total")])
     sides = "users_by_sentiment"
     positive = total(sides, _CHOSEN, 'sentiment="positive"', by="subject")
     decided = total(sides, _CHOSEN, 'sentiment!="unknown"', by="subject")

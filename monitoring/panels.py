@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Self, TypeVar
 
-from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, timeseries
+from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as kinds
 from grafana_foundation_sdk.models import dashboard as models
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-Panel = timeseries.Panel | stat.Panel | bargauge.Panel
+Panel = timeseries.Panel | stat.Panel | bargauge.Panel | table.Panel
 P = TypeVar("P", timeseries.Panel, stat.Panel, bargauge.Panel)
 
 Queries = Mapping[str, str]
@@ -70,6 +71,16 @@ def bars(title: str, meaning: str, queries: Queries, unit: str = "short") -> bar
     panel = _described(bargauge.Panel(), title, meaning, queries, unit, instant=True).height(8).span(8)
     blue = dashboard.FieldColor().mode(models.FieldColorModeId.FIXED).fixed_color("blue")
     return panel.reduce_options(_last()).orientation(kinds.VizOrientation.HORIZONTAL).color_scheme(blue)
+
+
+def listing(title: str, meaning: str, query: str, when_empty: str) -> table.Panel:
+    """A row for each series, with its labels as the columns."""
+    target = prometheus.Dataquery().ref_id("A").expr(query).instant().format(PromQueryFormat.TABLE)
+    hidden = models.DataTransformerConfig(
+        "organize", options={"excludeByName": {"Time": True, "Value": True}}
+    )
+    panel = table.Panel().title(title).description(meaning).datasource(_SOURCE).no_value(when_empty)
+    return panel.with_target(target).with_transformation(hidden).height(6).span(24)
 
 
 class Board(dashboard.Dashboard):

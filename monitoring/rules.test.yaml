@@ -140,36 +140,49 @@ tests:
               summary: The qa model knows fewer of the words, or is less sure, than in the past week.
               runbook: docs/runbook.md#moodwiredrift
 
-  - name: a subject's drop against its own baseline, on enough live posts
+  - name: an episode is one alert, also while it moves to another worker, and it ends
     interval: 1m
     input_series:
-      # From 0.5 to -0.5 after three hours, on two workers, one of which restarts.
-      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="positive", age="live", pod="a"}', values: 0+15x180 2705+5x30}
-      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="negative", age="live", pod="a"}', values: 0+5x180 915+15x30}
-      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="positive", age="live", pod="b"}', values: 0+15x180 5+5x30}
-      - {series: 'moodwire_subject_sentiments_total{subject="acme", sentiment="negative", age="live", pod="b"}', values: 0+5x180 15+15x30}
-      # Always disliked.
-      - {series: 'moodwire_subject_sentiments_total{subject="taxes", sentiment="positive", age="live"}', values: 0+5x211}
-      - {series: 'moodwire_subject_sentiments_total{subject="taxes", sentiment="negative", age="live"}', values: 0+50x211}
-      # From 1 to -1, on 30 posts.
-      - {series: 'moodwire_subject_sentiments_total{subject="tiny", sentiment="positive", age="live"}', values: 0+2x180 360x30}
-      - {series: 'moodwire_subject_sentiments_total{subject="tiny", sentiment="negative", age="live"}', values: 0x180 2+2x30}
-      # From 0.25 to 0 on 60 posts, which chance would do.
-      - {series: 'moodwire_subject_sentiments_total{subject="noisy", sentiment="positive", age="live"}', values: 0+5x180 902+2x30}
-      - {series: 'moodwire_subject_sentiments_total{subject="noisy", sentiment="negative", age="live"}', values: 0+3x180 542+2x30}
-      # Steady, while a backlog of last week's anger drains.
-      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="positive", age="live"}', values: 0+30x211}
-      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="negative", age="live"}', values: 0+10x211}
-      - {series: 'moodwire_subject_sentiments_total{subject="behind", sentiment="negative", age="backlog"}', values: 0x180 9000+9000x30}
+      - series: 'moodwire_alert_open{subject="acme", kind="phrase", id="a1", summary="9 people", examples="p1", pod="a"}'
+        values: _x4 1x5 stale
+      - series: 'moodwire_alert_open{subject="acme", kind="phrase", id="a1", summary="9 people", examples="p1", pod="b"}'
+        values: _x14 1x5 stale
     alert_rule_test:
-      - {eval_time: 3h, alertname: MoodwireSentimentDropped}
-      - eval_time: 3h25m
-        alertname: MoodwireSentimentDropped
-        exp_alerts:
-          - exp_labels: {subject: acme, severity: warning, audience: analysts}
+      - {eval_time: 2m, alertname: MoodwireTrendAlert}
+      - eval_time: 12m
+        alertname: MoodwireTrendAlert
+        exp_alerts: &open
+          - exp_labels:
+              {subject: acme, kind: phrase, id: a1, summary: 9 people, examples: p1, severity: warning, audience: analysts}
             exp_annotations:
-              summary: Net sentiment on acme is 1.00 below its baseline.
-              runbook: docs/runbook.md#moodwiresentimentdropped
+              summary: 9 people
+              runbook: docs/runbook.md#moodwiretrendalert
+      - {eval_time: 16m, alertname: MoodwireTrendAlert, exp_alerts: *open}
+      - {eval_time: 35m, alertname: MoodwireTrendAlert}
+
+  - name: trends that stay behind, or that leave posts out, but not those that only forget old ones
+    interval: 1m
+    input_series:
+      - {series: 'moodwire_trends_delay_seconds{partition="0"}', values: 0+60x30}
+      - {series: 'moodwire_trends_dropped_total{what="posts"}', values: 0+1000x30}
+      - {series: 'moodwire_trends_dropped_total{what="late"}', values: 0x10 5x20}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: MoodwireTrendsBehind}
+      - {eval_time: 8m, alertname: MoodwireLimitReached}
+      - eval_time: 20m
+        alertname: MoodwireTrendsBehind
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Trends and their alerts are over two minutes behind the scored posts.
+              runbook: docs/runbook.md#moodwiretrendsbehind
+      - eval_time: 20m
+        alertname: MoodwireLimitReached
+        exp_alerts:
+          - exp_labels: {limit: trends_max_posts, severity: warning}
+            exp_annotations:
+              summary: Data is being left out because of the limit trends_max_posts.
+              runbook: docs/runbook.md#moodwirelimitreached
 
   - name: input that expired, also if the first scrape already shows it, and no longer after an hour
     interval: 1m

@@ -64,6 +64,14 @@ groups:
           summary: Users' results are over two minutes behind their posts and links.
           runbook: docs/runbook.md#moodwireusersbehind
 
+      - alert: MoodwireTrendsBehind
+        expr: max by (namespace) (moodwire_trends_delay_seconds) > 120
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Trends and their alerts are over two minutes behind the scored posts.
+          runbook: docs/runbook.md#moodwiretrendsbehind
+
       - alert: MoodwireDeadLetters
         expr: |
           sum by (namespace, role, kafka_topic) (increase(moodwire_dead_letters_total[10m])) >= 10
@@ -164,6 +172,12 @@ groups:
       - record: limit:moodwire_dropped:increase1h
         labels: {limit: users_max_subjects}
         expr: max by (namespace) (moodwire_user_subjects_left_out)
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: trends_max_posts}
+        expr: sum by (namespace) (increase(moodwire_trends_dropped_total{what="late"}[1h]))
+      - record: limit:moodwire_dropped:increase1h
+        labels: {limit: trends_max_subjects}
+        expr: sum by (namespace) (increase(moodwire_trends_dropped_total{what="subjects"}[1h]))
 
       - alert: MoodwireLimitReached
         expr: limit:moodwire_dropped:increase1h > 0
@@ -233,45 +247,14 @@ groups:
           summary: The {{ $labels.kind }} model knows fewer of the words, or is less sure, than in the past week.
           runbook: docs/runbook.md#moodwiredrift
 
-  # Net sentiment is the share of positive posts less the share of negative ones. Only live posts count, so
-  # neither a backlog nor a replay moves it. The baseline is the day that ended an hour ago.
+  # The trends role decides what is unusual. This only hands each of its open alerts to Alertmanager.
   - name: moodwire-subjects
-    interval: 1m
+    interval: 15s
     rules:
-      - record: subject_sentiment:moodwire_live_posts:increase15m
-        expr: |
-          sum by (namespace, subject, sentiment) (
-            increase(moodwire_subject_sentiments_total{age="live", subject!="(other)"}[15m])
-          )
-      - record: subject_sentiment:moodwire_live_posts:increase1d
-        expr: |
-          sum by (namespace, subject, sentiment) (
-            increase(moodwire_subject_sentiments_total{age="live", subject!="(other)"}[1d] offset 1h)
-          )
-      - record: subject:moodwire_net_sentiment:recent
-        expr: |
-          (
-            sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase15m{sentiment="positive"})
-            - sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase15m{sentiment="negative"})
-          ) / (sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase15m) >= 50)
-      - record: subject:moodwire_net_sentiment:baseline
-        expr: |
-          (
-            sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase1d{sentiment="positive"})
-            - sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase1d{sentiment="negative"})
-          ) / (sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase1d) >= 200)
-
-      - alert: MoodwireSentimentDropped
-        # The second test asks for three standard errors, with the largest variance that a post can have, 1.
-        expr: |
-          subject:moodwire_net_sentiment:baseline - subject:moodwire_net_sentiment:recent > 0.2
-          and
-          subject:moodwire_net_sentiment:baseline - subject:moodwire_net_sentiment:recent > 3 * sqrt(
-            1 / sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase15m)
-            + 1 / sum without (sentiment) (subject_sentiment:moodwire_live_posts:increase1d)
-          )
-        for: 5m
+      - alert: MoodwireTrendAlert
+        # Looking back keeps an episode one alert while its subject moves from one worker to another.
+        expr: max by (namespace, subject, kind, id, summary, examples) (max_over_time(moodwire_alert_open[10m]))
         labels: {severity: warning, audience: analysts}
         annotations:
-          summary: Net sentiment on {{ $labels.subject }} is {{ $value | printf "%.2f" }} below its baseline.
-          runbook: docs/runbook.md#moodwiresentimentdropped
+          summary: "{{ $labels.summary }}"
+          runbook: docs/runbook.md#moodwiretrendalert

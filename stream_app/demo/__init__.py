@@ -7,4 +7,5 @@ SCENES = (
     "stream_app.demo.users:UsersScene",
     "stream_app.demo.qa:AnswersScene",
     "stream_app.demo.slang:SlangScene",
+    "stream_app.demo.alerts:AlertsScene",
 )

@@ -126,7 +126,7 @@ def _of_phrases(slots: SlotCounts, subject: int, texts: PostTerms, rising: Risin
     scale = slots.between(subject, slot + 1 - length, slot + 1)["posts"].sum() / len(period)
     spoken = phrases[:_SPOKEN_PHRASES]
     places = texts.independent(np.unique(np.concatenate([phrase.places for phrase in spoken])))
-    expected = sum(phrase.usual for phrase in spoken) * np.count_nonzero(texts.original[period])
+    expected = sum(phrase.usual for phrase in spoken) * np.count_nonzero(texts.counted[period])
     return Finding("phrase", slot, length, texts, places, float(expected), float(scale), phrases)
 
 

@@ -21,7 +21,7 @@ RECENT_HOURS = LENGTHS[-1] // SLOTS_OF_AN_HOUR
 HISTORY_DAYS = 7
 
 # The more posts an hour, the more words are tested, so their log is added to the evidence needed.
-_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 7.0, 4, 0.01
+_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 6.5, 4, 0.01
 # People word one event in many ways. What other rising words show beyond chance counts toward a phrase.
 _MOST_SUPPORT, _SUPPORT_BY_CHANCE, _FEWEST_SUPPORTERS = 4.0, 3.0, 3
 _LISTED_EVIDENCE, _LISTED_RISE = 5.0, 2
@@ -55,7 +55,7 @@ def evidence_of(
     """The log of the likelihood ratio for a share that has risen. It is 0 for one that has not.
 
     >>> evidence_of(6, 20, [1, 300], 1000).round(1).tolist()
-    [21.6, 0.0]
+    [21.7, 0.0]
     """
     hits, tries, before, then = (
         np.asarray(each, np.float64) for each in (hits, tries, earlier_hits, earlier_tries)
@@ -71,7 +71,10 @@ def typical_phrases(sample: TextSample, subject: int, texts: PostTerms, places: 
     terms, hits = _common_terms(texts, chosen, FEWEST_AUTHORS)
     if not len(terms):
         return []
-    hour, tries = int(texts.times[places[0]] // HOUR), np.count_nonzero(texts.original[places])
+    hour, tries = (
+        int(texts.times[places[0]] // HOUR),
+        max(np.count_nonzero(texts.counted[places]), hits.max()),
+    )
     before, then = _earlier(sample.hours(subject, hour - 24, hour), terms, hits / tries)
     then = max(then, _IMAGINED_POSTS)
     risen = hits * then >= _LISTED_RISE * before * tries
@@ -135,9 +138,9 @@ def _support(
 ) -> float:
     """The evidence beyond chance of the other words that have risen among the chosen posts."""
     terms, hits = _common_terms(texts, chosen, _FEWEST_SUPPORTERS)
-    tries, earlier = np.count_nonzero(texts.original & chosen), texts.times < texts.times[chosen][0]
+    tries, earlier = np.count_nonzero(texts.counted & chosen), texts.times < texts.times[chosen][0]
     before, then = _earlier(past, terms, hits / tries)
-    then += int(np.count_nonzero(texts.original & earlier))
+    then += int(np.count_nonzero(texts.counted & earlier))
     recent = texts.postings[earlier[texts.postings & PLACE_MASK]]
     before += recent.searchsorted(terms | PLACE_MASK) - recent.searchsorted(terms)
     evidence = evidence_of(hits, tries, before, then)
@@ -163,16 +166,16 @@ def _likelihood(hits: Doubles, tries: Doubles) -> Doubles:
 
 
 def _running_totals(texts: PostTerms, terms: Hashes, first_slot: int) -> tuple[Longs, Longs]:
-    """Each term's postings, and the original posts, before each slot from `first_slot` on."""
+    """Each term's postings, and the counted posts, before each slot from `first_slot` on."""
     width, columns = (RECENT_HOURS + 1) * SLOTS_OF_AN_HOUR + 1, texts.slots - first_slot + 1
     owners, positions = spread(texts.counts(terms))
     places = texts.postings[texts.postings.searchsorted(terms)[owners] + positions] & PLACE_MASK
     counts = np.bincount(owners * width + columns[places], minlength=len(terms) * width).reshape(-1, width)
-    return counts.cumsum(axis=1), np.bincount(columns[texts.original], minlength=width).cumsum()
+    return counts.cumsum(axis=1), np.bincount(columns[texts.counted], minlength=width).cumsum()
 
 
 def _earlier(hours: Sequence[PostTerms], terms: Hashes, shares: Doubles) -> tuple[Longs, int]:
-    """Each term's postings in these hours, and their original posts.
+    """Each term's postings in these hours, and their counted posts.
 
     A term that the latest hours show to be nearly as common as its share now is looked up no further. It is
     given as being in every post.
@@ -181,7 +184,7 @@ def _earlier(hours: Sequence[PostTerms], terms: Hashes, shares: Doubles) -> tupl
     wanted, prune_at = terms[open_terms], _ENOUGH_TO_PRUNE
     for hour in reversed(hours):
         counts[open_terms] += hour.counts(wanted)
-        posts += int(np.count_nonzero(hour.original))
+        posts += int(np.count_nonzero(hour.counted))
         if posts >= prune_at:
             open_terms = open_terms[_LISTED_RISE * counts[open_terms] <= shares[open_terms] * posts]
             wanted, prune_at = terms[open_terms], 2 * posts
@@ -201,7 +204,7 @@ def _confirmed(
     fewest: int = FEWEST_AUTHORS,
 ) -> list[Phrase]:
     """The strongest terms that still have `least` evidence when each author and text counts once in all."""
-    found, tries = [], np.count_nonzero(texts.original & chosen)
+    found, tries = [], np.count_nonzero(texts.counted & chosen)
     for at in np.argsort(-evidence, kind="stable")[:_MOST_TRIED].tolist():
         if evidence[at] < least:
             break

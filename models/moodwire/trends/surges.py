@@ -49,7 +49,7 @@ class Surge(NamedTuple):
 def summarise(slots: SlotCounts, subject: int, hour: int, texts: PostTerms) -> None:
     """Note in an hour's slots what their samples show, unless a fuller sample has been seen."""
     places = slots.places(subject, hour * SLOTS_OF_AN_HOUR, (hour + 1) * SLOTS_OF_AN_HOUR)
-    columns, independent = texts.slots - hour * SLOTS_OF_AN_HOUR, texts.independent_in_slots()
+    columns, independent = texts.slots - hour * SLOTS_OF_AN_HOUR, texts.counted
     cells, models = slots.cells.records[places], np.zeros(SLOTS_OF_AN_HOUR, np.int64)
     models[columns] = texts.models
     rated = independent & (texts.sentiments != UNRATED) & (texts.models == models[columns])

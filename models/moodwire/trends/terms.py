@@ -45,10 +45,10 @@ class SampledPost(NamedTuple):
 
 @dataclass(frozen=True)
 class PostTerms:
-    """Posts in the order of their times. The arrays up to `original` run beside them.
+    """Posts in the order of their times. The arrays up to `counted` run beside them.
 
-    A post is `original` unless it copies an earlier one in its slot. `postings` lists the terms of those,
-    each once for an author in a slot. Shingles are a post's runs of four words.
+    A post is `counted` unless it repeats a text or an author of its slot. `postings` lists the terms of all
+    but the copies, each once for an author in a slot. Shingles are a post's runs of four words.
     """
 
     posts: Sequence[SampledPost]
@@ -57,7 +57,7 @@ class PostTerms:
     sentiments: Longs
     models: Longs
     shingle_counts: Longs
-    original: Bools
+    counted: Bools
     shingles: Hashes
     postings: Hashes
 
@@ -74,7 +74,9 @@ class PostTerms:
         original = _originals(counts, combine(shingles, np.repeat(slots, counts)))
         owners, terms, _, _ = _terms(tokens, *_stop_words())
         owners, terms = owners[original[owners]], terms[original[owners]]
-        once = is_first(combine(terms, combine(authors, slots)[owners]))
+        writers, counted = combine(authors, slots), original.copy()
+        counted[original] = is_first(writers[original])
+        once = is_first(combine(terms, writers[owners]))
         postings = np.sort(terms[once] | owners[once].astype(np.uint64))
         return cls(
             posts,
@@ -94,7 +96,7 @@ class PostTerms:
             return parts[0] if parts else cls.of([], [])
         firsts = np.cumsum([0, *(len(part.posts) for part in parts)], dtype=np.uint64)
         postings = np.concatenate([part.postings + first for part, first in zip(parts, firsts, strict=False)])
-        names = "times", "authors", "sentiments", "models", "shingle_counts", "original", "shingles"
+        names = "times", "authors", "sentiments", "models", "shingle_counts", "counted", "shingles"
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls([post for part in parts for post in part.posts], postings=np.sort(postings), **columns)
 
@@ -105,12 +107,6 @@ class PostTerms:
     def between(self, start: float, end: float) -> Longs:
         """The places of the posts from `start` up to `end`."""
         return np.arange(*self.times.searchsorted([start, end]))
-
-    def independent_in_slots(self) -> Bools:
-        """Which posts repeat neither a text nor an author of their own slot."""
-        chosen = self.original.copy()
-        chosen[chosen] = is_first(combine(self.authors[chosen], self.slots[chosen].view(np.uint64)))
-        return chosen
 
     def independent(self, places: Longs) -> Longs:
         """Those of these posts that repeat neither a text nor an author of an earlier one among them."""

@@ -26,7 +26,6 @@ _REASONS = {
     "late": "The trends role left out %d posts that are older than those it holds; raise trends_max_posts",
     "subjects": "The trends role passed over a subject %d times; name it in subjects, or raise "
     "trends_max_subjects",
-    "expired": "%d messages of scored posts expired before the trends role read them, so its counts are low",
     "damaged": "The trends role passed over %d messages that hold no scored posts",
 }
 

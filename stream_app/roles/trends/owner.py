@@ -29,6 +29,7 @@ from stream_app.roles.trends.publishing import AlertPublisher, WindowPublisher
 from stream_app.settings.subjects import SUBJECTS
 from stream_app.settings.trends import TRENDS_MAX_POSTS, TRENDS_MAX_SUBJECTS, TRENDS_MAX_TEXTS
 from stream_app.settings.worker import LIVE_SECONDS
+from stream_app.worker.metrics import EXPIRED
 from stream_app.worker.partitions import OwnedPartition
 from stream_app.worker.role import Role
 
@@ -132,7 +133,11 @@ class TrendOwner:
 
     def _take(self, batch: Fetched) -> None:
         tracker, now = self._tracker, time.time()
-        report_dropped("expired", max(batch.spans[0].start - self._offset, 0))
+        if (expired := batch.spans[0].start - self._offset) > 0:
+            EXPIRED.labels(self._role.name, batch.topic).inc(expired)
+            log.warning(
+                "%d messages of %s expired unread, so the trends count too few posts", expired, batch.topic
+            )
         for record, value in zip(batch.records, batch.values, strict=True):
             try:
                 events = TrendEvents.unpacked(value or b"")

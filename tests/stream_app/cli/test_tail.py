@@ -2,6 +2,7 @@ import json
 import select
 import signal
 import subprocess
+from datetime import UTC, datetime
 
 from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, without_settings
@@ -41,3 +42,28 @@ def test_by_default_it_prints_only_what_is_new_until_ctrl_c(kafka):
         printed, complaints = tail.communicate(timeout=60)
     assert (tail.returncode, complaints) == (0, b"")
     assert set(printed.splitlines()) == {b'{"user":"ada","subject":"acme","deleted":true}'}
+
+
+def test_filters_select_by_subject_sentiment_and_the_results_own_time(kafka):
+    recent = {"time": datetime.now(UTC).isoformat(), "subjects": ["Acme"], "sentiment": "negative"}
+    liked = [{"subject": "Acme", "sentiment": "positive"}]
+    disliked = [{"subject": "Acme", "sentiment": "negative"}]
+    results = [
+        recent | {"id": "old", "time": "2015-02-22T14:48:00Z"},
+        recent | {"id": "other", "subjects": ["Bolt"]},
+        recent | {"id": "happy", "sentiment": "positive"},
+        recent | {"id": "happy with acme", "targets": liked},
+        None,
+        b"not JSON",
+        recent | {"id": "first"},
+        recent | {"id": "second", "sentiment": "positive", "targets": disliked},
+    ]
+    kafka.create("post-sentiment", partitions=1)
+    kafka.produce("post-sentiment", results, keys=[b"key"] * len(results))
+    done = kafka.cli(
+        "tail", "posts", "--subject", "acme", "--sentiment", "negative", "--since", "2h", "--count", 2
+    )
+    assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == ["first", "second"]
+    for wrong in (("trends", "--sentiment", "negative"), ("posts", "--since", "lately")):
+        done = kafka.cli("tail", *wrong)
+        assert (done.returncode, wrong[1] in done.stderr) == (2, True)
