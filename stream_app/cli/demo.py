@@ -23,8 +23,17 @@ from stream_app.terminal import say
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
 @reading_options(Post)
 @click.option("--seconds", type=click.FloatRange(0), metavar="N", help="Stop after showing for this long.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Kafka's port; 0 takes any free one.")
+@click.option("--http-port", type=click.IntRange(0, 65535), default=0, help="Likewise, that of the metrics.")
 @with_settings(POSTS_MODEL, DATA_DIR)
-def command(file: str | None, reading: FileOptions, seconds: float | None, settings: Settings) -> None:
+def command(
+    file: str | None,
+    reading: FileOptions,
+    seconds: float | None,
+    port: int,
+    http_port: int,
+    settings: Settings,
+) -> None:
     """Run a local Kafka and a worker, feed them sample traffic or the posts in FILE, and show the results.
 
     It touches no other broker, whatever the settings say, and leaves nothing running.
@@ -34,13 +43,13 @@ def command(file: str | None, reading: FileOptions, seconds: float | None, setti
     scenes = [scene for scene in every_scene() if scene.with_file or not file]
     inputs = Inputs([file], reading, again=True) if file else None
     say("Starting Apache Kafka.")
-    with until_interrupted(), local_broker(settings[DATA_DIR], say=say) as broker:
+    with until_interrupted(), local_broker(settings[DATA_DIR], port, say) as broker:
         environment = {BOOTSTRAP_SERVERS.variable: broker.address}
         environment[POSTS_MODEL.variable] = settings[POSTS_MODEL]
         for scene in scenes:
             environment.update(scene.worker_settings)
         say(f"Kafka is at {broker.address}. Starting a worker, which compiles for a while the first time.")
-        with local_worker(environment) as worker:
+        with local_worker(environment, port=http_port) as worker:
             worker.wait_until_ready()
             say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
             runner = DemoRunner(scenes, worker, load_settings({}, environment))

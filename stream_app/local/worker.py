@@ -84,10 +84,10 @@ class Worker:
 
 @contextmanager
 def local_worker(
-    environment: Mapping[str, str], command: Sequence[str | Path] = (*MOODWIRE, "worker")
+    environment: Mapping[str, str], command: Sequence[str | Path] = (*MOODWIRE, "worker"), port: int = 0
 ) -> Iterator[Worker]:
     """A worker that has been started, and is killed after the block. Only `environment` gives it settings."""
-    [port] = free_ports(0)
+    [port] = free_ports(port)
     environment = {**without_settings(), **environment, "MOODWIRE_HTTP_PORT": str(port)}
     with (
         scratch_folder() as folder,

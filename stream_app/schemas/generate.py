@@ -10,6 +10,7 @@ from moodwire.messages.labels import PostLabel
 from moodwire.messages.links import Link
 from moodwire.messages.posts import Post, PostHeading, PostScore
 from moodwire.messages.qa import Pair, QALabel, QAResult
+from moodwire.messages.trends import Alert, Trend
 from moodwire.messages.users import UserLabel, UserResult
 from stream_app.schemas import meanings
 
@@ -37,6 +38,8 @@ TOPICS = {
     "post-sentiment": [Message("Post result", (PostHeading, PostScore))],
     "user-sentiment": [Message("User result", (UserResult,))],
     "qa-sentiment": [Message("Q&A result", (QAResult,))],
+    "trends": [Message("Trend", (Trend,))],
+    "alerts": [Message("Alert", (Alert,))],
     "dead-letters": [Message("Dead letter's headers", ())],
 }
 

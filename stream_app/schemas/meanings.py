@@ -56,6 +56,28 @@ OF_ONE_MESSAGE = {
     ("User result", "user"): "The user.",
     ("User result", "time"): "When the result was worked out.",
     ("User result", "sentiment"): "`positive` above 0.6, `negative` below 0.4, and else `unknown`.",
+    ("Trend", "subject"): "What the posts are about. Every post counts toward `overall`.",
+    ("Trend", "start"): "The start of the window, by the posts' own time, in UTC.",
+    ("Trend", "end"): "The start of the next window.",
+    ("Trend", "posts"): "All its posts, including those with no sentiment.",
+    ("Trend", "users"): "The distinct users whom they name as their authors.",
+    ("Trend", "negative"): "The posts that are negative toward the subject.",
+    ("Trend", "neutral"): "Those that are neutral.",
+    ("Trend", "positive"): "Those that are positive.",
+    ("Trend", "net"): "`positive` less `negative`, over `posts`.",
+    ("Trend", "emotions"): "The posts by their likeliest emotion.",
+    ("Trend", "phrases"): "Up to five that set it apart from the day before, each from five authors or more.",
+    ("Alert", "id"): "Names the episode, and is the message's key.",
+    ("Alert", "subject"): "What the posts are about.",
+    ("Alert", "kind"): "More posts than usual, a larger share of negative ones, or new words.",
+    ("Alert", "start"): "The start of the period that was unusual, by the posts' own time, in UTC.",
+    ("Alert", "end"): "Its end: the end of the five minutes in which it was noticed.",
+    ("Alert", "posts"): "The period's posts, its negative ones, or those with the phrases. Each author and "
+    "each text counts once.",
+    ("Alert", "expected"): "How many such posts would have been usual.",
+    ("Alert", "phrases"): "Up to five that stand out, each from five authors or more.",
+    ("Alert", "examples"): "The ids of up to five posts that show it.",
+    ("Alert", "summary"): "What happened, in plain words.",
 }
 
 DEAD_LETTER_HEADERS = {

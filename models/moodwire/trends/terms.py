@@ -85,7 +85,7 @@ class PostTerms:
             np.array(sentiments, np.int64),
             models,
             counts,
-            original,
+            counted,
             shingles,
             postings,
         )

@@ -36,10 +36,11 @@ class WindowPublisher:
         keys, values = [], []
         for trend in self._tracker.changed_windows(hours):
             key, value = trend_key(trend.subject, trend.start), _encode(trend) if trend.posts else None
-            if self._sent.pop(key, None) != hash(value):
+            digest = _digest(trend if trend.posts else None)
+            if self._sent.pop(key, None) != digest:
                 keys.append(key)
                 values.append(value)
-            self._sent[key] = hash(value)
+            self._sent[key] = digest
         return Messages(keys, values)
 
     def read(self, published: Batch) -> None:
@@ -50,12 +51,13 @@ class WindowPublisher:
         """Whether any window's last message is wrong. Call it when all that was sent has been read."""
         last, self._last, wrong = self._last, {}, False
         for key, value in last.items():
-            if self._sent.get(key) == hash(value):
+            trend = _decoded(value)
+            if self._sent.get(key) == _digest(trend):
                 continue
             with suppress(msgspec.DecodeError, TypeError):
                 subject, start = msgspec.json.decode(key, type=tuple[str, datetime])
                 counted = self._tracker.counted(subject, start)
-                if counted and (self._sent.pop(key, None) is not None or not _agrees(value, counted)):
+                if counted and (self._sent.pop(key, None) is not None or not _agrees(trend, counted)):
                     self._tracker.mark_changed(subject, start)
                     wrong = True
         if len(self._sent) > 2 * _REMEMBERED_WINDOWS:
@@ -104,9 +106,18 @@ class AlertPublisher:
         return alerts
 
 
-def _agrees(value: bytes | None, counted: Trend) -> bool:
-    """Phrases are not compared, since the texts behind an old window may be gone."""
+def _decoded(value: bytes | None) -> Trend | None:
     try:
-        return msgspec.structs.replace(msgspec.json.decode(value or b"", type=Trend), phrases=[]) == counted
+        return msgspec.json.decode(value or b"", type=Trend)
     except msgspec.DecodeError:
-        return value is None and not counted.posts
+        return None
+
+
+def _digest(trend: Trend | None) -> int:
+    """Of the content, since a window that was stored as Avro may come back in other bytes."""
+    return hash(msgspec.json.encode(trend, order="deterministic"))
+
+
+def _agrees(published: Trend | None, counted: Trend) -> bool:
+    """Phrases are not compared, since the texts behind an old window may be gone."""
+    return msgspec.structs.replace(published, phrases=[]) == counted if published else not counted.posts

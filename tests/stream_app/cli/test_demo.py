@@ -9,6 +9,7 @@ from rich.console import Console
 
 from moodwire.messages.batch import Batch
 from stream_app.demo.posts import LatestPosts
+from stream_app.local.broker import free_ports
 from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, without_settings
 
@@ -29,7 +30,11 @@ def test_it_scores_sample_traffic_and_ctrl_c_leaves_nothing_behind(all_gone):
 
 def test_off_a_terminal_it_ends_with_its_file(cli, tmp_path):
     (tmp_path / "posts.jsonl").write_text('{"text": "I love it"}\nnot json\n{"text": "I hate it"}\n')
-    done = cli("demo", tmp_path / "posts.jsonl", env=without_settings())
+    port, http_port = free_ports(0, 0)
+    ports = "--port", port, "--http-port", http_port
+    done = cli("demo", tmp_path / "posts.jsonl", *ports, env=without_settings())
+    assert f"Kafka is at 127.0.0.1:{port}." in done.stderr
+    assert f":{http_port}/metrics" in done.stderr
     assert done.returncode == 1
     assert "posts.jsonl:2: not JSON" in done.stderr
     assert done.stdout.splitlines()[-1].startswith("2 posts")

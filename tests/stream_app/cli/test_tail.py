@@ -61,7 +61,7 @@ def test_filters_select_by_subject_sentiment_and_the_results_own_time(kafka):
     kafka.create("post-sentiment", partitions=1)
     kafka.produce("post-sentiment", results, keys=[b"key"] * len(results))
     done = kafka.cli(
-        "tail", "posts", "--subject", "acme", "--sentiment", "negative", "--since", "2h", "--count", 2
+        "tail", "posts", "--subject", "acme", "--sentiment", "negative", "--since", "2h", "--to-end"
     )
     assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == ["first", "second"]
     for wrong in (("trends", "--sentiment", "negative"), ("posts", "--since", "lately")):
