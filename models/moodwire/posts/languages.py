@@ -53,7 +53,8 @@ class PostLanguages(NamedTuple):
 class KnownLanguages:
     """The languages of the texts that a `vocabulary` was made from, and of the `labels` among them.
 
-    A model stored by 0.2.0 has neither. Its vocabulary alone decides what it can read.
+    A model that 0.2.0 stored has neither, nor has one whose texts were too few to tell. Its vocabulary alone
+    decides what it can read.
     """
 
     vocabulary: tuple[str, ...] = ()
@@ -61,8 +62,8 @@ class KnownLanguages:
 
     @classmethod
     def of(cls, labelled: Sequence[str], unlabelled: Sequence[str]) -> "KnownLanguages":
-        labels = _common(labelled)
-        return cls(_joined(labels, _common(unlabelled) if unlabelled else ()), labels)
+        labels, others = _common(labelled), _common(unlabelled)
+        return cls(_joined(labels, others), labels or others)
 
     def adapted(self, labelled: Sequence[str], was_readable: Bools) -> "KnownLanguages":
         """With the languages that these labels teach. `was_readable` is the old vocabulary's verdict."""
@@ -160,7 +161,7 @@ def _counts(texts: Sequence[str]) -> Counter[str]:
 def _common(texts: Sequence[str]) -> tuple[str, ...]:
     counts = _counts(texts)
     least = max(_LEAST_SHARE * counts.total(), 2)
-    return tuple(name for name, count in counts.most_common() if count >= least) or (UNNAMED,)
+    return tuple(name for name, count in counts.most_common() if count >= least)
 
 
 def _joined(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
