@@ -122,7 +122,10 @@ def test_a_subject_costs_only_what_its_evidence_reaches(as_events):
     community.update()
     models = community.subjects
     assert sum(models[name].size for name in post["subjects"]) < models["subject0"].size / 10
-    assert models["s0"].positive_of(community.table.names.find(["bob"])) > 0.6
+    assert all(
+        models[name].positive_of(community.table.names.find(["bob"])) > 0.6 for name in post["subjects"]
+    )
+    assert sum(models[name].stats.edge_updates > 0 for name in post["subjects"]) == 1
     community.table.add(as_events({"source": "new", "target": "newer", "type": "follow"}))
     assert community.update() == ["subject0"]
 

@@ -115,6 +115,6 @@ def test_the_table_leaves_memory_for_the_workers_other_roles(monkeypatch):
     assert (
         memory.table_memory(Settings())
         < 0.4e9
-        < 1e9
+        < 0.9e9
         < memory.table_memory(Settings({RUNNING_ROLES: ("users",)}))
     )

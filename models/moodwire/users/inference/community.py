@@ -118,13 +118,19 @@ class Community:
         table_size, size = max(table.size_in_use(), 1), self.ranking.size
         limit = max(memory.limit, memory.inherited)
         room_for_beliefs = max(limit / 4, (limit - table_size) / 2)
+        solved: dict[bytes | None, SubjectModel] = {}
         for name, targets in chosen.items():
             is_new = name not in known
             authors, places, their_targets = everything if is_new else recent
             model = self.subjects[name] = SubjectModel(self.options) if is_new else known.pop(name)
             found = targets.rows_among(table, places, their_targets)
             if model.evidence.update(authors, found, network.hashes) or is_new or model.is_affected(network):
-                model.update(network, room_for_beliefs)
+                fingerprint = model.evidence.fingerprint()
+                if fingerprint is not None and fingerprint in solved:
+                    model.take_results(solved[fingerprint])
+                else:
+                    model.update(network, room_for_beliefs)
+                    solved[fingerprint] = model
                 rerun.add(name)
             size, room_for_beliefs = size + model.size, room_for_beliefs - model.belief_size
             memory.subject_bytes, memory.subject_share = size, size / table_size

@@ -12,6 +12,7 @@ from moodwire.users.table.events import FULL_SCORE, EventKind, Rows
 # A label is all but sure. That little doubt keeps a single wrong one from wrecking a fit.
 _LABEL_EVIDENCE = np.float32(0.98)
 _SAMPLE = 8_000
+_FEW_USERS = 1_000
 _POST = int(EventKind.POST)
 _LOG_ODDS_OF_SCORE = calibration.post_log_odds(np.arange(-FULL_SCORE, FULL_SCORE + 1) / FULL_SCORE)
 
@@ -57,6 +58,11 @@ class Evidence:
     def size(self) -> int:
         """The bytes that this takes."""
         return 14 * len(self.users)
+
+    def fingerprint(self) -> bytes | None:
+        """Equal for subjects with the same evidence, as those of one post have. None if there is much."""
+        columns = self.users, self.label, self._post_sign, self._post_log_odds
+        return b"".join(each.tobytes() for each in columns) if len(self.users) <= _FEW_USERS else None
 
     def seed_users(self) -> Ints:
         """Those with a label, or with posts that are not neutral."""

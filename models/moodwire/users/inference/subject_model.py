@@ -1,6 +1,7 @@
 """The model of one subject: its evidence, its link weights, and each user's probability."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -129,6 +130,12 @@ class SubjectModel:
             self.users, self.positive = self.users[reached], self.positive[reached]
             self._basis = self._basis[reached]
         return solution
+
+    def take_results(self, twin: "SubjectModel") -> None:
+        """Instead of an update, take the results of a subject with the same evidence."""
+        self.users, self.positive, self._basis, self._kept = twin.users, twin.positive, twin._basis, []
+        self._positive_elsewhere, self.stats = twin._positive_elsewhere, replace(twin.stats, edge_updates=0)
+        self._uses_whole_graph, self._all_types = twin._uses_whole_graph, twin._all_types
 
     def _record(self, solution: Solution) -> None:
         votes, evidence = solution.votes(), solution.evidence
