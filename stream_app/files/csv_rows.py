@@ -127,7 +127,8 @@ class _RowParser:
 
     def rows(self, lines: list[str] | None) -> _Rows:
         """The rows that these lines complete. None is the end of the file."""
-        pending, rows, at = self._held + (lines or []), _Rows([], [], {}), 0
+        pending, rows = self._held + (lines or []), _Rows([], [], {})
+        at = len(pending) if all(map(str.isspace, pending)) else 0
         while at < len(pending):
             at, reached, ran_out = self._read(pending, at, rows)
             if at == len(pending):

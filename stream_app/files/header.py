@@ -65,17 +65,19 @@ def missing_header(rows: Sequence[Row], layout: Layout) -> UnreadableFileError:
     cells = first or next(row for row in rows if _width(row))
     shown = ", ".join(" ".join(cell.split())[:60] for cell in cells[:30] if cell.strip())
     _check_encoding(shown)
+    has_name = any(plain_name(cell) in layout.key_names for row in rows for cell in row)
+    hint = ". If a later row is the header, delete the rows above it" if has_name else ""
     return UnreadableFileError(
         f"no column is named {' or '.join(layout.key_names)}; the first row has {shown}. Name the right one "
-        f"with --{layout.key_fields[0]}-column, or give its number there if the table has no header"
+        f"with --{layout.key_fields[0]}-column, or give its number there if the table has no header" + hint
     )
 
 
 def _is_under_a_title(rows: Sequence[Row], place: int) -> bool:
     """Whether every row above this one is a title, and so cannot be the real header or a record.
 
-    A title is narrower than the table, and is sparse or a comment. Other narrow rows count as a title only
-    if an empty row sets them apart from the table. A row that starts with a number is no header.
+    A title is narrower than the table, and has one cell or is a comment. Other narrow rows count as a title
+    only if an empty row sets them apart from the table. A row that starts with a number is no header.
     """
     above, width = [row for row in rows[:place] if _width(row)], _width(rows[place])
     if not above:
@@ -87,19 +89,11 @@ def _is_under_a_title(rows: Sequence[Row], place: int) -> bool:
         return all(_width(row) < max(width, 2) for row in above)
     # A lone column of texts has rows with commas too, but not the same number in one after another.
     is_table = len(below) >= width or not _width(below)
-    return is_table and all(
-        _width(row) < width and (_is_sparse(row, width) or _is_comment(row)) for row in above
-    )
+    return is_table and all(_width(row) < width and (_width(row) == 1 or _is_comment(row)) for row in above)
 
 
 def _after_comments(rows: Sequence[Row], filled: list[int]) -> int:
     return next((place for place in filled if not _is_comment(rows[place])), filled[0])
-
-
-def _is_sparse(row: Row, width: int) -> bool:
-    """Whether it has one cell, or a few with gaps between them, as names for groups of columns do."""
-    filled = sum(bool(cell.strip()) for cell in row)
-    return _width(row) == 1 or (filled < _width(row) and 2 * filled <= width)
 
 
 def _is_comment(row: Row) -> bool:

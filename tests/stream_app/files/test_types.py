@@ -59,7 +59,6 @@ VARIANTS = {
     "hint.csv": "sep=;\n" + table(delimiter=";"),
     "title.csv": "Reviews of May,,\n,,\n\n" + table(),
     "comments.csv": "# Exported: May 3, 2024\n# Source: shop\n" + table(),
-    "groups.csv": "Who,,What,\n" + table([[*p.values(), 5] for p in POSTS], ("id", "user", "text", "stars")),
     "names.csv": table(header=(" ID", "User ", " TEXT ")),
     "spaced.csv": 'id, user, text\n007, zoë, "Superb, ""really""; I love it\n[twice] {over}\\"\n'
     "2, bob, café\tawful",
@@ -139,6 +138,7 @@ def test_a_row_that_is_bad_or_ambiguous_is_refused_alone(row, cause):
     ("content", "problem"),
     [
         ("id,review\n1,good\n", "the first row has id, review. Name the right one with --text-column"),
+        ("Who,,What\nid,user,text\n1,a,good\n", "delete the rows above it"),
         ("text,Text\na,b\n", "two columns"),
         (b"PK\3\4...", "not a workbook"),
         ("id,text\n1,good\n".encode("utf-16-le"), "--encoding"),
