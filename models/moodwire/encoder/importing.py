@@ -124,7 +124,7 @@ class Checkpoint:
         weights = {}
         for path in filter(None, paths):
             try:
-                tensors = safetensors.deserialize(path.read_bytes())
+                tensors = safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
             except safetensors.SafetensorError as error:
                 raise MoodwireError(f"{path} is damaged, or only a Git LFS pointer ({error})") from error
             for name, tensor in tensors:
@@ -171,6 +171,6 @@ def _word_pieces(words: Path, options: Mapping[str, Any]) -> Tokenizer:
 def _byte_pairs(words: Path, merges: Path, options: Mapping[str, Any]) -> Tokenizer:
     space = options.get("add_prefix_space", False)
     tokenizer = Tokenizer.from_str(ByteLevelBPETokenizer(str(words), str(merges), space).to_str())
-    last, first = ((token, tokenizer.token_to_id(token)) for token in ("</s>", "<s>"))
+    last, first = ((token, tokenizer.get_vocab()[token]) for token in ("</s>", "<s>"))
     tokenizer.post_processor = processors.RobertaProcessing(last, first, add_prefix_space=space)
     return tokenizer
