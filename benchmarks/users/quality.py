@@ -6,6 +6,7 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.figures import Figure, dataset
+from moodwire.posts.model import PostModel
 from moodwire.users.model import UserGraph
 
 Records = list[dict[str, Any]]
@@ -73,7 +74,8 @@ def dealt_posts(name: str, known: float, held: bool) -> Iterator[Figure]:
             ([], links, shown),
             (posts, links, []),
         ]
-        draws.append([UserGraph(*each).evaluate(hidden)[0] for each in inputs])
+        fast = PostModel.named("fast")
+        draws.append([UserGraph(*each, model=fast).evaluate(hidden)[0] for each in inputs])
     both, posts_alone, links_alone, unlabelled = (
         mean(each.accuracy for each in way) for way in zip(*draws, strict=True)
     )
