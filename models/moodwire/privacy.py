@@ -10,6 +10,8 @@ from operator import itemgetter
 
 import numpy as np
 
+from moodwire.ingest.reading import Entry
+from moodwire.messages.posts import Post
 from moodwire.numerics.kernels import Bools, Longs
 from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize
@@ -32,6 +34,12 @@ def shared_words_of_posts(texts: Sequence[str], users: Sequence[str | None]) -> 
     if 2 * sum(map(bool, users)) > len(users):
         users = [user or _NOBODY for user in users]
     return _blanked(texts, _author_numbers(texts, users), None)
+
+
+def learnable_texts(posts: Sequence[Entry[Post]]) -> list[str]:
+    """The texts of a file's posts. If any names its user, they keep only the words of five authors."""
+    texts, users = [(post.record and post.record.text) or "" for post in posts], [post.user for post in posts]
+    return shared_words_of_posts(texts, users) if any(users) else texts
 
 
 def shared_words_of_labels(

@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from moodwire.ingest.reading import Entry
 from moodwire.ingest.versions import latest
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.options import PostTrainingOptions
-from moodwire.privacy import shared_words_of_posts
+from moodwire.privacy import learnable_texts
 from stream_app.cli.adapting import base_option, report_typos
 from stream_app.cli.file_options import files_argument
 from stream_app.cli.options import options_of, out_option, refuse_flags
@@ -48,16 +47,10 @@ def command(
         posts = Inputs(unlabelled, reading, progress)
         labels = inputs.entries(PostLabel)
         examples = Examples.from_entries(labels)
-        texts = _texts(latest(posts.entries(Post))) if unlabelled else []
+        texts = learnable_texts(latest(posts.entries(Post))) if unlabelled else []
         model = PostModel.train(examples, base=adapted, unlabelled=texts, progress=progress, **options)
     model.save(out)
     report_typos(model.stored.details.get("set_aside", {}))
     say(f"Trained {model.version} on {len(labels):,} labels of {len(examples):,} posts. It is in {out}.")
     inputs.refused += posts.refused
     inputs.finish()
-
-
-def _texts(posts: list[Entry[Post]]) -> list[str]:
-    """Where posts name their users, a word needs several of them to be learned."""
-    texts, users = [(post.record and post.record.text) or "" for post in posts], [post.user for post in posts]
-    return shared_words_of_posts(texts, users) if any(users) else texts

@@ -44,6 +44,7 @@ class Version(msgspec.Struct):
 
     `trained_to` is the offset up to which a worker had read the training buffer when it trained this version.
     Published versions and 0.2.0's have none. `expires` is set once a user has been erased since.
+    `sampled` is how many sampled posts there were for its topics.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Version(msgspec.Struct):
     rolled_back: bool = False
     trained_to: int | None = None
     expires: float | None = None
+    sampled: int = 0
 
     @property
     def may_hold_rare_words(self) -> bool:

@@ -15,7 +15,7 @@ from moodwire.errors import MoodwireError
 from moodwire.ingest.reading import Entry, from_python, plain_pair
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import STATUSES
-from moodwire.messages.qa import QA_SENTIMENTS, Pair, QALabel, QAResult
+from moodwire.messages.qa import QA_SENTIMENTS, Keyword, Pair, QALabel, QAResult, Sentence
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import in_parallel
 from moodwire.numerics.kernels import Bools, Doubles
@@ -23,13 +23,12 @@ from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level
 from moodwire.qa.chain import LABELS
-from moodwire.qa.clauses import Clauses
+from moodwire.qa.clauses import NEW_SENTENCE, Clauses
 from moodwire.qa.crf import Crf
 from moodwire.qa.evaluation import QAEvaluation, QAPredictions, evaluate, keyword_losses, sentiment_losses
 from moodwire.qa.examples import QAExample, QAExamples
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import QATrainingOptions
-from moodwire.qa.results import keywords_by_answer, sentences_by_answer
 from moodwire.qa.training import (
     fit_keywords,
     fit_sentiment,
@@ -50,7 +49,7 @@ KIND, FORMAT = "qa", 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QAModel(Model[QAExamples]):
-    """Says of an answer whether it is opinion or fact, which way it leans, and what it is about.
+    """Says whether an answer is opinion or fact, positive or negative, and what it is about.
 
     >>> [result] = QAModel.starter().score([{"question": "Does it leak?", "answer": "Never. I love it."}])
     >>> result.sentiment, [keyword.text for keyword in result.keywords]
@@ -216,7 +215,7 @@ class QAModel(Model[QAExamples]):
         chains = two_level.clause_chains(self.sentiment, clauses)
         answers, sentences = two_level.judge(chains, clauses, self._favour)
         found = keywords.find_keywords(self.keywords, clauses, sentences.labels != two_level.NEUTRAL)
-        words = keywords_by_answer(found, [label.answer for label in labels])
+        words = _keywords_by_answer(found, [label.answer for label in labels])
         return QAPredictions(answers, sentences, words, clauses.statuses == OK)
 
     @cached_property
@@ -238,8 +237,8 @@ class QAModel(Model[QAExamples]):
             clauses.statuses.tolist(),
             overall.labels.tolist(),
             overall.chances[np.arange(len(answers)), overall.labels].round(3).tolist(),
-            sentences_by_answer(clauses, two_level.parts(chains, clauses, by_sentence)),
-            keywords_by_answer(found, answers),
+            _sentences_by_answer(clauses, two_level.parts(chains, clauses, by_sentence)),
+            _keywords_by_answer(found, answers),
             strict=True,
         )
         results, version = [], self.version
@@ -255,3 +254,30 @@ class QAModel(Model[QAExamples]):
             else:
                 results.append(QAResult(*heading, None, None, None, [], [], version, plain))
         return results
+
+
+def _sentences_by_answer(clauses: Clauses, parts: two_level.Parts) -> list[list[Sentence]]:
+    starts, ends = clauses.sentence_spans[clauses.sentence_of_clause[parts.clauses]].T
+    if len(starts) > len(clauses.sentence_spans):
+        cut = np.flatnonzero(clauses.links[parts.clauses] > NEW_SENTENCE)
+        first_tokens = clauses.tokens.bounds[parts.clauses[cut]]
+        starts[cut], ends[cut - 1] = (
+            clauses.tokens.starts[first_tokens],
+            clauses.tokens.ends[first_tokens - 1],
+        )
+    columns = clauses.answer_of_clause[parts.clauses], starts, ends, parts.labels, parts.confidences.round(3)
+    sentences: list[list[Sentence]] = [[] for _ in range(len(clauses.statuses))]
+    for answer, start, end, label, confidence in zip(*(column.tolist() for column in columns), strict=True):
+        sentences[answer].append(
+            Sentence(start, end, label != two_level.NEUTRAL, QA_SENTIMENTS[label], confidence)
+        )
+    return sentences
+
+
+def _keywords_by_answer(found: keywords.Found, answers: Sequence[str]) -> list[list[Keyword]]:
+    words: list[list[Keyword]] = [[] for _ in answers]
+    for answer, start, end, is_topic in zip(*(column.tolist() for column in found), strict=True):
+        words[answer].append(
+            Keyword(start, end, answers[answer][start:end], "topic" if is_topic else "opinion")
+        )
+    return words

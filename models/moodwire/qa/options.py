@@ -20,12 +20,12 @@ class QATrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     variance: Annotated[
         Annotated[float, Meta(ge=1e-9, le=1e9)] | None,
         Meta(
-            description="Of the Gaussian prior. By default 2.5, or 1 around a base. Less keeps nearer to it."
+            description="The prior's variance: 2.5, or 1 with a base. A lower one stays closer to the base."
         ),
     ] = None
     firmness: Annotated[
         float,
-        Meta(ge=1, le=1e6, description="How many times more firmly it holds what a base knows already."),
+        Meta(ge=1, le=1e6, description="How many times stronger the prior is on a base's weights."),
     ] = 10.0
     min_count: Annotated[
         int, Meta(ge=1, description="How often a new feature must occur to get a weight.")
@@ -42,10 +42,8 @@ class QATrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
         1.5
     )
     social: Annotated[float, Meta(ge=0, le=10, description="The pull of the swarm's best place.")] = 1.5
-    min_velocity: Annotated[
-        float, Meta(ge=-10, lt=0, description="The lower bound, in each dimension.")
-    ] = -0.5
-    max_velocity: Annotated[float, Meta(gt=0, le=10, description="The upper bound, in each dimension.")] = 0.5
+    min_velocity: Annotated[float, Meta(ge=-10, lt=0, description="A particle's lowest velocity.")] = -0.5
+    max_velocity: Annotated[float, Meta(gt=0, le=10, description="A particle's highest velocity.")] = 0.5
 
     def prior_variance(self, adapting: bool) -> float:
         return self.variance or (_VARIANCE_AROUND_A_BASE if adapting else _VARIANCE)

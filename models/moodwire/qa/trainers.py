@@ -15,14 +15,14 @@ from moodwire.numerics.lbfgs import minimise
 from moodwire.qa.objective import Objective
 from moodwire.qa.options import QATrainingOptions
 
-Report = Callable[[int, int], None]
+StepReport = Callable[[int, int], None]
 
 _MOST_STEPS, _TOLERANCE = 200, 5e-5
 # What one unit of a particle's position is worth, so that a good place lies a few moves from the start.
 _FIRST_STEP, _TRANSITION_STEP = 0.1, 0.3
 
 
-def by_lbfgs(objective: Objective, report: Report) -> Doubles:
+def by_lbfgs(objective: Objective, report: StepReport) -> Doubles:
     steps = count(1)
     return minimise(
         objective,
@@ -34,7 +34,7 @@ def by_lbfgs(objective: Objective, report: Report) -> Doubles:
     )
 
 
-def by_swarm(objective: Objective, start: Doubles, options: QATrainingOptions, report: Report) -> Doubles:
+def by_swarm(objective: Objective, start: Doubles, options: QATrainingOptions, report: StepReport) -> Doubles:
     """Move from `start` along a few directions, since no swarm can search a hundred thousand.
 
     Each transition weight has a dimension. Each other dimension scales a group of templates: the way that

@@ -33,7 +33,7 @@ def read_labels(labels: Sequence[QAExample], vocabulary: Vocabulary, opinions: O
 def sentiment_examples(
     labels: Sequence[QAExample], vocabulary: Vocabulary, opinions: Opinions
 ) -> TrainingChains | None:
-    """A label gives a chain for its sentences' labels and, if those leave any open, one for its own."""
+    """A label gives one chain for its sentences and, if any is unlabelled, one for the whole answer."""
     by_sentence = [label for label in labels if max(label.sentences) != ANY]
     whole = [label for label in labels if label.overall != ANY and ANY in label.sentences]
     if not by_sentence and not whole:
@@ -46,7 +46,7 @@ def sentiment_examples(
     wanted = np.array(
         [*(n for label in by_sentence for n in label.sentences), *(label.overall for label in whole)]
     )
-    # One clause cannot lean both ways.
+    # A single clause cannot be both positive and negative.
     wanted[(wanted == MIXED) & (np.bincount(run_of_clause) == 1)] = ANY
     weights = np.array([label.weight for label in by_sentence + whole])[clauses.answer_of_clause]
     return TrainingChains(
@@ -76,7 +76,7 @@ def label_shares(examples: TrainingChains) -> Doubles:
 
 def fit_sentiment(examples: TrainingChains, base: Crf, options: QATrainingOptions, progress: Progress) -> Crf:
     adapting = len(base.keys) > 0
-    # Labels that never say neutral would unteach it, so they may move polarity alone.
+    # If no label is neutral, the model would forget that class, so only its polarity may change.
     subjectivity = 1.0 if NEUTRAL in examples.runs.wanted else _FIXED
     firmness = Firmness((options.firmness * subjectivity, options.firmness), (subjectivity, 1.0))
     variance = options.prior_variance(adapting)

@@ -61,3 +61,16 @@ def biterms(texts: Contents, window: int) -> Ints:
     first, gap = np.nonzero(seconds < ends[:, None])
     pairs = np.column_stack([texts.words[first], texts.words[seconds[first, gap]]])
     return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]], np.int32)
+
+
+def above_chance(pairs: Ints, rng: np.random.Generator) -> Ints:
+    """Thin out each biterm to the number of times that it occurs beyond chance, less one.
+
+    Where all texts are on one theme, most biterms only say that both words are common, and blur every topic.
+    """
+    word_counts = np.bincount(pairs.ravel())
+    keys = pairs.min(axis=1).astype(np.int64) * len(word_counts) + pairs.max(axis=1)
+    _, key_of, key_counts = np.unique(keys, return_inverse=True, return_counts=True)
+    expected = word_counts[pairs[:, 0]] * word_counts[pairs[:, 1]] / max(pairs.size, 1)
+    observed = key_counts[key_of]
+    return np.asarray(pairs[rng.random(len(pairs)) * observed < observed - expected - 1])

@@ -1,6 +1,7 @@
 """Updating topics with new texts, so that an id keeps its meaning and name and a new topic gets a new id.
 
-The old counts, scaled down, are the prior under which the new biterms are sampled. A few spare topics start
+A base's topics seldom suit another domain, so the first few thousand texts get topics of their own. After
+that, the old counts, scaled down, are the prior under which new biterms are sampled. A few spare topics start
 empty, to take up words that are suddenly common.
 """
 
@@ -8,13 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
+from moodwire.numerics.kernels import Bools, Floats, Hashes, Ints, Longs
 from moodwire.progress import Progress
 from moodwire.text.tokens import Tokens
 from moodwire.text.vocabulary import Vocabulary
-from moodwire.topics.biterms import MOST_WORDS, topic_words
-from moodwire.topics.model import NAME_WORDS, TOP_WORDS, TopicModel, sample_biterms, sample_topics
+from moodwire.topics.biterms import MOST_WORDS, above_chance, topic_words
+from moodwire.topics.model import NAME_WORDS, TOP_WORDS, TopicModel, new_counts, sample_biterms, sample_topics
 
+TEXTS_TO_REFIT = 2_000
+_TEXTS_PER_TOPIC, _MOST_REFITTED = 200, 64
+# A refitted topic takes over the id of a base's topic with which it shares this many top words.
+_SAME_TOP_WORDS = 5
 # This many new biterms, those of about 25,000 tweets, halve the weight of all that came before.
 _HALVING = 500_000
 _MOST_BITERMS = 500_000
@@ -25,10 +30,12 @@ _RISING, _LEAST_RISING = 8, 20
 # and if this share of the pairs of those words meet in more than one text.
 _NEW_SHARE, _NEW_TEXTS, _COHERENT = 0.005, 20, 0.6
 _FADED_SHARE = 0.0005
-# The cosine at which a spare topic is only another copy of some other.
+# The cosine at which a topic is only a copy of another.
 _ALIKE = 0.6
 # A topic keeps its id while its top words hold this share of those that it began with.
 _FIRST_WORDS_LEFT = 0.3
+# A word in more than this share of the texts, and among the top words of this many topics, names none.
+_COMMON_SHARE, _COMMON_TOPICS = 0.15, 3
 
 
 def continued(
@@ -43,6 +50,8 @@ def continued(
     progress: Progress,
 ) -> TopicModel:
     """At most `most` topics, over a new vocabulary. The words that it lacks leave the old topics."""
+    if not old.refitted and len(old) and len(tokens.bounds) - 1 >= TEXTS_TO_REFIT:
+        return _refitted(old, vocabulary, tokens, rows, most, 3 * sweeps, rng, progress)
     old_rows = vocabulary.table.find(old.vocabulary.table.keys[old.rows])
     chosen = np.union1d(old_rows[old_rows >= 0], topic_words(vocabulary, tokens, rows)).astype(np.int32)
     pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
@@ -51,9 +60,10 @@ def continued(
     counts[chosen.searchsorted(old_rows[old_rows >= 0]), : len(old)] = np.floor(
         faded + rng.random(faded.shape)
     )
+    pairs = above_chance(pairs, rng) if old.refitted else pairs
     if len(pairs):
         counts = sample_topics(pairs, _first_guess(pairs, counts, rng), counts, sweeps, rng, progress)
-    _merge_copies(counts)
+    _merge_copies(counts, first=len(old))
 
     sizes = counts.sum(axis=0) / 2
     alive = sizes > _FADED_SHARE * min(sizes.sum(), _HALVING)
@@ -67,8 +77,34 @@ def continued(
     uses = counts[:, columns].sum(axis=1)
     words = np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), MOST_WORDS)]
     kept = np.ascontiguousarray(counts[words][:, columns], np.int32)
-    unnamed = TopicModel(vocabulary, chosen[words], kept, np.zeros(len(columns), np.int32), old.window)
-    return _with_ids(unnamed, columns, old)
+    ids = np.zeros(len(columns), np.int32)
+    unnamed = replace(old, vocabulary=vocabulary, rows=chosen[words], word_topic_counts=kept, ids=ids)
+    return _with_ids(unnamed, columns, old, tokens, rows)
+
+
+def _refitted(
+    old: TopicModel,
+    vocabulary: Vocabulary,
+    tokens: Tokens,
+    rows: Ints,
+    most: int,
+    sweeps: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> TopicModel:
+    """Topics from these texts alone. An old topic that comes again keeps its id and its name."""
+    topics = min((len(tokens.bounds) - 1) // _TEXTS_PER_TOPIC, _MOST_REFITTED, most)
+    chosen = topic_words(vocabulary, tokens, rows) if topics else np.zeros(0, np.int32)
+    pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
+    counts = new_counts(above_chance(pairs, rng), len(chosen), topics, sweeps, rng, progress)
+    _merge_copies(counts, first=1)
+    new = replace(TopicModel.of_counts(vocabulary, chosen, counts, old.window), refitted=True)
+    columns, old_top = np.full(len(new), len(old)), old.top_hashes()
+    for place, top in enumerate(new.top_hashes()):
+        shared = np.isin(old_top, top[top != 0]).sum(axis=1)
+        if shared.max() >= _SAME_TOP_WORDS and shared.argmax() not in columns:
+            columns[place] = shared.argmax()
+    return _with_ids(new, columns, old, tokens, rows)
 
 
 def _first_guess(pairs: Ints, prior: Floats, rng: np.random.Generator) -> Ints:
@@ -80,8 +116,9 @@ def _first_guess(pairs: Ints, prior: Floats, rng: np.random.Generator) -> Ints:
     return np.asarray(np.where(rising[pairs].any(axis=1), spare, usual), np.int32)
 
 
-def _merge_copies(counts: Floats) -> None:
-    for spare in reversed(range(max(counts.shape[1] - _SPARES, 1), counts.shape[1])):
+def _merge_copies(counts: Floats, first: int) -> None:
+    """Add each topic from column `first` on to an earlier one, if the two are nearly the same."""
+    for spare in reversed(range(max(first, 1), counts.shape[1])):
         lengths = np.linalg.norm(counts, axis=0) + 1e-9
         cosines = counts[:, spare] @ counts[:, :spare] / lengths[:spare] / lengths[spare]
         if cosines.max() > _ALIKE:
@@ -99,7 +136,7 @@ def _is_a_topic(top_rows: Ints, tokens: Tokens, rows: Ints) -> bool:
     return bool(np.mean((has.T @ has)[np.triu_indices(len(top_rows), 1)] > 1) >= _COHERENT)
 
 
-def _with_ids(new: TopicModel, columns: Longs, old: TopicModel) -> TopicModel:
+def _with_ids(new: TopicModel, columns: Longs, old: TopicModel, tokens: Tokens, rows: Ints) -> TopicModel:
     """Give each topic the id and the name of the old one in its column, if it still means the same.
 
     It is compared with the words that it began with, since otherwise its meaning could drift in small steps.
@@ -107,7 +144,11 @@ def _with_ids(new: TopicModel, columns: Longs, old: TopicModel) -> TopicModel:
     """
     old_first, old_names = old.top_hashes() if old.first_words is None else old.first_words, old.name_hashes()
     top, next_id = new.top_hashes(), old.unused_id
-    ids, first_words, names = new.ids.copy(), top.copy(), top[:, :NAME_WORDS].copy()
+    ids, first_words, names = (
+        new.ids.copy(),
+        top.copy(),
+        _new_names(top, _common_words(new.vocabulary, tokens, rows)),
+    )
     for place, column in enumerate(columns.tolist()):
         first = old_first[column][old_first[column] != 0] if column < len(old) else []
         if len(first) and np.isin(first, top[place]).mean() >= _FIRST_WORDS_LEFT:
@@ -118,3 +159,17 @@ def _with_ids(new: TopicModel, columns: Longs, old: TopicModel) -> TopicModel:
         else:
             ids[place], next_id = next_id, next_id + 1
     return replace(new, ids=ids, first_words=first_words, name_words=names, next_id=next_id)
+
+
+def _common_words(vocabulary: Vocabulary, tokens: Tokens, rows: Ints) -> Hashes:
+    in_texts = np.unique((tokens.texts().astype(np.int64) * len(vocabulary) + rows)[rows >= 0])
+    text_counts = np.bincount(in_texts % len(vocabulary), minlength=len(vocabulary))
+    return vocabulary.table.keys[text_counts > _COMMON_SHARE * (len(tokens.bounds) - 1)]
+
+
+def _new_names(top: Hashes, common: Hashes) -> Hashes:
+    """Each topic's likeliest words, except common ones that several share, such as an airline's "flight"."""
+    _, word_of, topic_counts = np.unique(top, return_inverse=True, return_counts=True)
+    says_nothing = np.isin(top, common) & (topic_counts[word_of].reshape(top.shape) >= _COMMON_TOPICS)
+    order = np.argsort(says_nothing + 2 * (top == 0), axis=1, kind="stable")
+    return np.take_along_axis(top, order[:, :NAME_WORDS], axis=1)

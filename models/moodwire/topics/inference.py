@@ -15,12 +15,17 @@ _FAINTEST = 0.05
 
 
 class Probabilities(NamedTuple):
-    """A topic model as kernels take it. `word_of_row` leads from the vocabulary to the topics' words."""
+    """A topic model as kernels take it. `word_of_row` leads from the vocabulary to the topics' words.
+
+    A topic is named for a text only if the text's words have `least_support` of its probability between them.
+    """
 
     topic_shares: Floats
     word_given_topic: Floats
     word_of_row: Ints
     window: int
+    least_support: Floats
+    weigh_biterms: bool
 
 
 class TopicMix(NamedTuple):
@@ -37,8 +42,11 @@ class TopicMix(NamedTuple):
 
 @vector_kernel
 def infer(model: Probabilities, tokens: Tokens, rows: Ints) -> TopicMix:
-    """P(topic | text), the mean of P(topic | biterm) over the text's biterms."""
-    topic_shares, word_given_topic, word_of_row, window = model
+    """P(topic | text), the mean of P(topic | biterm) over the text's biterms.
+
+    With `weigh_biterms`, the mean is weighted by P(biterm), so chance pairs of words count for little.
+    """
+    topic_shares, word_given_topic, word_of_row, window, least_support, weigh_biterms = model
     bounds, words = contents(tokens.bounds, rows, word_of_row)
     texts, topics = len(bounds) - 1, len(topic_shares)
     shares, biterms = np.zeros((texts, topics), np.float32), np.zeros(texts, np.int32)
@@ -59,13 +67,14 @@ def infer(model: Probabilities, tokens: Tokens, rows: Ints) -> TopicMix:
                         topic_shares[topic] * word_given_topic[first, topic] * word_given_topic[second, topic]
                     )
                     total += joint[topic]
+                total = np.float32(1) if weigh_biterms else total
                 for topic in range(topics):
                     shares[text, topic] += joint[topic] / total
                 biterms[text] += 1
         if start == end:
             continue
         if biterms[text] == 0:
-            # One word alone has no biterm, so it speaks for itself.
+            # A single word makes no biterm, so its own probabilities are used.
             biterms[text] = 1
             for topic in range(topics):
                 shares[text, topic] = topic_shares[topic] * word_given_topic[words[start], topic]
@@ -76,6 +85,11 @@ def infer(model: Probabilities, tokens: Tokens, rows: Ints) -> TopicMix:
             shares[text, topic] /= total
         for topic in range(topics):
             if shares[text, topic] < _FAINTEST:
+                continue
+            support = np.float32(0)
+            for word in words[start:end]:
+                support += word_given_topic[np.uint32(word), topic]
+            if support < least_support[topic]:
                 continue
             candidate, weight = topic, shares[text, topic]
             for rank in range(STRONGEST):

@@ -40,6 +40,9 @@ class TopicModel:
     Topics that go on from another model's have three more fields. `first_words` holds the hashes of the
     top words that each began with, and `name_words` those of the words in its name, both padded with zeros.
     `next_id` is above every id that has been used.
+
+    `strict` topics are not named for a text that matches them only weakly. Those of 0.2.0 are not strict.
+    `refitted` topics were fitted to a team's own texts, in place of those of a base.
     """
 
     vocabulary: Vocabulary
@@ -50,6 +53,8 @@ class TopicModel:
     first_words: Hashes | None = None
     name_words: Hashes | None = None
     next_id: int = 0
+    strict: bool = False
+    refitted: bool = False
 
     @classmethod
     def train(
@@ -67,16 +72,17 @@ class TopicModel:
         """Learn topics from any texts, labelled or not. A topic that ends up with no biterm is dropped."""
         chosen = topic_words(vocabulary, tokens, rows) if topics else np.zeros(0, np.int32)
         pairs = sample_biterms(vocabulary, chosen, tokens, rows, window, _MOST_BITERMS, rng)
-        counts = np.zeros((len(chosen), topics), np.float32)
-        if len(pairs):
-            assigned = rng.integers(topics, size=len(pairs), dtype=np.int32)
-            counts = sample_topics(pairs, assigned, counts, sweeps, rng, progress)
+        return cls.of_counts(
+            vocabulary, chosen, new_counts(pairs, len(chosen), topics, sweeps, rng, progress), window
+        )
+
+    @classmethod
+    def of_counts(cls, vocabulary: Vocabulary, rows: Ints, counts: Floats, window: int) -> "TopicModel":
+        """The topics and words that have any count, with the largest topic first."""
         sizes, used = counts.sum(axis=0), counts.any(axis=1)
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        ids = np.arange(len(order), dtype=np.int32)
-        return cls(
-            vocabulary, chosen[used], np.ascontiguousarray(counts[used][:, order], np.int32), ids, window
-        )
+        kept = np.ascontiguousarray(counts[used][:, order], np.int32)
+        return cls(vocabulary, rows[used], kept, np.arange(len(order), dtype=np.int32), window, strict=True)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> "TopicModel":
@@ -84,7 +90,14 @@ class TopicModel:
         columns = arrays["topics.rows"], arrays["topics.counts"], arrays["topics.ids"]
         next_id = int(arrays.get("topics.next_id", [0])[0])
         return cls(
-            vocabulary, *columns, window, arrays.get("topics.founders"), arrays.get("topics.names"), next_id
+            vocabulary,
+            *columns,
+            window,
+            arrays.get("topics.founders"),
+            arrays.get("topics.names"),
+            next_id,
+            "topics.strict" in arrays,
+            "topics.refitted" in arrays,
         )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -98,7 +111,8 @@ class TopicModel:
             arrays |= {"topics.founders": self.first_words, "topics.next_id": np.array([self.next_id])}
         if self.name_words is not None:
             arrays["topics.names"] = self.name_words
-        return arrays
+        flags = {"topics.strict": self.strict, "topics.refitted": self.refitted}
+        return arrays | {name: np.ones(1, np.uint8) for name, is_set in flags.items() if is_set}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -144,11 +158,16 @@ class TopicModel:
         sizes = counts.sum(axis=0)
         topic_shares = sizes / 2 + gibbs.alpha(max(len(self), 1))
         word_given_topic = (counts + gibbs.BETA) / (sizes + len(counts) * gibbs.BETA)
+        # A text needs one of a topic's ten top words, or lesser ones that add up to as much.
+        tenth = np.sort(counts, axis=0)[-TOP_WORDS:].min(axis=0, initial=2**30).clip(1) if self.strict else 0
+        least_support = tenth / (sizes + len(counts) * gibbs.BETA)
         return Probabilities(
             (topic_shares / topic_shares.sum()).astype(np.float32),
             word_given_topic.astype(np.float32, order="C"),
             _word_of_row(self.vocabulary, self.rows),
             self.window,
+            least_support.astype(np.float32),
+            self.refitted,
         )
 
 
@@ -164,6 +183,18 @@ def sample_biterms(
     """The texts' biterms, as places among the `chosen` rows, or a random `most` of them."""
     pairs = biterms(contents(tokens.bounds, rows, _word_of_row(vocabulary, chosen)), window)
     return pairs[np.sort(rng.choice(len(pairs), most, replace=False))] if len(pairs) > most else pairs
+
+
+def new_counts(
+    pairs: Ints, words: int, topics: int, sweeps: int, rng: np.random.Generator, progress: Progress
+) -> Floats:
+    """Each word's count in each topic, sampled from a random start."""
+    counts = np.zeros((words, topics), np.float32)
+    if not len(pairs):
+        return counts
+    return sample_topics(
+        pairs, rng.integers(topics, size=len(pairs), dtype=np.int32), counts, sweeps, rng, progress
+    )
 
 
 def sample_topics(

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from moodwire.retraining.gate import RetrainingReport
 from moodwire.retraining.rows import SAMPLE
+from moodwire.topics.continuing import TEXTS_TO_REFIT
 from stream_app.model_store.catalogue import Catalogue, Decision, ModelHistory, Origin, TrainingRun, Version
 from stream_app.model_store.kinds import KINDS, default_folder
 from stream_app.model_store.store import DamagedModelError, ModelStore
@@ -83,6 +84,7 @@ class Trainer:
         elif (
             history.requests > history.answered
             or self._must_replace_now(history)
+            or self._first_topics_are_due(kind, history)
             or (interval_over and not history.pinned and any(self._enough_is_new(kind, history)))
         ):
             await self._train(kind)
@@ -102,6 +104,17 @@ class Trainer:
             and last.report.outcome == "failed"
             and time.time() < last.time + trainer_timeout(self._settings)
         )
+
+    def _first_topics_are_due(self, kind: str, history: ModelHistory) -> bool:
+        """A stream's own topics do not wait for the interval, unless the last training came to nothing."""
+        serving = history.find(history.serving)
+        if (
+            history.pinned
+            or not (serving.sampled if serving else 0) < TEXTS_TO_REFIT <= self._buffer.sizes[SAMPLE]
+        ):
+            return False
+        in_vain = history.decisions and history.decisions[-1].report.outcome in ("refused", "failed")
+        return not in_vain and self._enough_is_new(kind, history)[1]
 
     def _enough_is_new(self, kind: str, history: ModelHistory) -> tuple[bool, bool]:
         """Whether enough labels are new to learn from, and enough posts to refresh the topics."""
@@ -142,6 +155,7 @@ class Trainer:
         if before.pinned and not must_replace:
             reason = f"{before.serving} is pinned, until `moodwire models unpin`"
             return lambda _: TrainingResult(RetrainingReport("skipped", reason))
+        sampled = self._buffer.sizes[SAMPLE]
         result = await self._result(kind, before, learn, refresh, must_replace)
         blob = await self._store.send(result.model) if result.model else None
 
@@ -158,7 +172,13 @@ class Trainer:
             if blob and result.version:
                 origin: Origin = "refreshed" if outcome == "refreshed" else "promoted"
                 version = Version(
-                    result.version, origin, time.time(), history.base, blob, trained_to=position
+                    result.version,
+                    origin,
+                    time.time(),
+                    history.base,
+                    blob,
+                    trained_to=position,
+                    sampled=sampled,
                 )
                 catalogue.add(kind, version, self._settings[MODELS_KEPT], in_place_of_serving=history.pinned)
                 history.next_topic_id = result.next_topic_id

@@ -156,3 +156,34 @@ def test_topics_keep_their_ids_and_a_new_one_gets_an_id_that_was_never_used():
     shrunk = PostModel.train([], base=grown, unlabelled=about(sea, 900, 4) + about(food, 900, 5), topics=2)
     assert sorted(topic.id for topic in shrunk.topics) == [0, 1]
     assert ids(PostModel.train([], base=shrunk, unlabelled=about(farm, 500, 6)))[-1] == 3
+
+
+def test_thousands_of_posts_get_topics_of_their_own_and_a_weak_match_gets_none(starter):
+    themes = {
+        "luggage": "bag luggage lost claim carousel suitcase tag damaged missing belt",
+        "phone": "hold phone call agent minutes hung line queue music dial",
+        "delay": "delayed gate crew tarmac late boarding pilot runway connection missed",
+        "seat": "seat aisle legroom window row recline cramped cushion middle exit",
+    }
+    posts = [
+        f"flight {text}" for seed, words in enumerate(themes.values()) for text in about(words, 550, seed)
+    ]
+    model = starter.adapt([], unlabelled=posts)
+    own_words = {"flight", *" ".join(themes.values()).split()}
+    assert all(set(topic.words) <= own_words for topic in model.topics)
+    assert not any("flight" in topic.name.split() for topic in model.topics)
+    found = [score.topics[0] for score in model.score(themes.values())]
+    assert all(
+        set(topic.name.split()) <= set(words.split())
+        for topic, words in zip(found, themes.values(), strict=True)
+    )
+    assert min(topic.id for topic in found) >= starter.next_topic_id
+    assert model.score("the court heard the marriage case").topics == []
+
+    later = model.adapt(
+        [], unlabelled=[*posts[::-1], *about("wifi login portal password signal router", 300, 9)]
+    )
+    assert [(each.topics[0].id, each.topics[0].name) for each in later.score(themes.values())] == [
+        (topic.id, topic.name) for topic in found
+    ]
+    assert later.score("the wifi portal login").topics[0].id >= model.next_topic_id

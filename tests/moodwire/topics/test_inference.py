@@ -1,12 +1,16 @@
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from moodwire import PostModel
 from moodwire.text.tokens import tokenize
+from moodwire.text.vocabulary import Vocabulary
 from moodwire.topics import gibbs
+from moodwire.topics.inference import infer
+from moodwire.topics.model import TopicModel
 from moodwire.topics.stop_words import STOP_WORDS
 
 THEMES = [
@@ -53,3 +57,15 @@ def test_the_starters_topics_are_named_by_words_that_say_something():
     words = {word for topic in PostModel.starter().topics for word in topic.words}
     assert not words & STOP_WORDS
     assert all(word.isalnum() for word in words)
+
+
+def test_a_strict_model_names_no_topic_for_a_word_that_is_far_down_its_list():
+    words = [f"word{letter}" for letter in "abcdefghijklmnop"]
+    tokens = tokenize([" ".join(words)])
+    vocabulary = Vocabulary.learn(tokens)
+    counts = np.arange(len(words), 0, -1, dtype=np.float32)[:, None] ** 2
+    strict = TopicModel.of_counts(vocabulary, vocabulary.find(tokens), counts, window=5)
+    texts = tokenize(["wordj", "wordk", "wordk wordl wordm"])
+    for model, expected in ((strict, [0, -1, 0]), (replace(strict, strict=False), [0, 0, 0])):
+        stored = TopicModel.from_arrays(model.arrays(), vocabulary)
+        assert infer(stored.lookup, texts, vocabulary.find(texts)).strongest[:, 0].tolist() == expected

@@ -70,3 +70,18 @@ def test_one_users_words_name_no_topic_of_a_model_that_is_trained_from_files(cli
     cli("train", "posts", "--unlabelled", tmp_path / "posts.jsonl", "--out", tmp_path / "model", stdin=labels)
     shown = {word for each in topics(cli, tmp_path / "model").values() for word in each["words"]}
     assert shown == {"luggage", "delayed", "airport", "gate"}
+
+
+def test_topics_are_fitted_to_a_file(cli, tmp_path):
+    themes = [["bag", "luggage", "lost", "claim", "suitcase"], ["hold", "phone", "call", "agent", "queue"]]
+    draw = Random(0)
+    posts = [
+        {"user": f"u{row}", "text": "the " + " and the ".join(draw.sample(themes[row % 2], 3))}
+        for row in range(2000)
+    ]
+    (tmp_path / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
+    done = cli("topics", tmp_path / "posts.jsonl", "--model", "fast", "--json")
+    assert {frozenset(json.loads(line)["words"]) for line in done.stdout.splitlines()} == set(
+        map(frozenset, themes)
+    )
+    assert cli("topics", "--live", "--model", "fast").returncode == 2
