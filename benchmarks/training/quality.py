@@ -72,28 +72,28 @@ def gate() -> Iterator[Figure]:
 
 
 def topics() -> Iterator[Figure]:
-    """Each refresh starts from the last, with a fresh draw of the posts that `fast` learned from."""
-    fast = model = PostModel.named("fast")
+    """Each refresh starts from the last, with a fresh draw of the posts that the base learned from."""
+    base = PostModel.named("fast")
     like = [
         post
         for name in ("semeval", "goemotions", "vader-ratings", "dynasent", "senti4sd")
         for post in dataset(f"posts/{name}.train")
     ]
-    for turn in range(1, 6):
-        sample = [post["text"] for post in drawn(like, 20_000, turn)]
-        report, refreshed = Retraining(Examples.of([]), [(text, None) for text in sample], fast, model).run(
+    models = [base]
+    for turn in range(6):
+        sample = [(post["text"], None) for post in drawn(like, 20_000, turn)]
+        report, refreshed = Retraining(Examples.of([]), sample, base, models[-1]).run(
             learn=False, refresh=True
         )
         assert refreshed, report.reason
-        model = refreshed
-        if turn in (1, 5):
-            yield Figure(
-                f"Topic ids with half their top words, after {turn} x 20,000 like posts",
-                _kept(model),
-                at_least=0.9,
-            )
-    yield Figure("  the change in macro-F1", _quality(model)[0] - _quality(fast)[0], at_least=-0.003)
-    yield Figure("  after 5,906 labels of another domain", _kept(PostModel.train(signed("train"), base=fast)))
+        models.append(refreshed)
+    first, last = models[1], {topic.id: topic for topic in models[-1].topics}
+    kept = [len(set(last[old.id].words) & set(old.words)) >= 5 for old in first.topics if old.id in last]
+    named = [last[old.id].name == old.name for old in first.topics if old.id in last]
+    what = "A stream's first topics, after five refreshes: with half their top words"
+    yield Figure(what, sum(kept) / len(first.topics), at_least=0.9)
+    yield Figure("  with their names", sum(named) / len(first.topics), at_least=0.9)
+    yield Figure("  the change in macro-F1", _quality(models[-1])[0] - _quality(base)[0], at_least=-0.003)
 
 
 def languages() -> Iterator[Figure]:
@@ -132,12 +132,3 @@ def _quality(model: PostModel) -> tuple[float, float]:
     figures = model.evaluate(signed("test")).sentiment
     assert figures
     return figures.macro_f1, figures.accuracy
-
-
-def _kept(model: PostModel) -> float:
-    words = {topic.id: set(topic.words) for topic in model.topics}
-    return float(
-        np.mean(
-            [len(words.get(old.id, set()) & set(old.words)) >= 5 for old in PostModel.named("fast").topics]
-        )
-    )

@@ -18,6 +18,8 @@ from moodwire.topics.model import NAME_WORDS, TOP_WORDS, TopicModel, new_counts,
 
 TEXTS_TO_REFIT = 2_000
 _TEXTS_PER_TOPIC, _MOST_REFITTED = 200, 64
+# A refitted topic with a smaller share than this holds only what the real ones left over.
+_LEFTOVER_SHARE = 0.002
 # A refitted topic takes over the id of a base's topic with which it shares this many top words.
 _SAME_TOP_WORDS = 5
 # This many new biterms, those of about 25,000 tweets, halve the weight of all that came before.
@@ -98,6 +100,7 @@ def _refitted(
     pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
     counts = new_counts(above_chance(pairs, rng), len(chosen), topics, sweeps, rng, progress)
     _merge_copies(counts, first=1)
+    counts[:, counts.sum(axis=0) < _LEFTOVER_SHARE * counts.sum()] = 0
     new = replace(TopicModel.of_counts(vocabulary, chosen, counts, old.window), refitted=True)
     columns, old_top = np.full(len(new), len(old)), old.top_hashes()
     for place, top in enumerate(new.top_hashes()):

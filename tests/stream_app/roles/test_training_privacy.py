@@ -40,9 +40,15 @@ def old_row(section, id, user, version, content):
     return msgspec.msgpack.encode([1, section, id, b"", user, version, content.encode()])
 
 
-def test_one_users_words_are_never_learned_and_a_shared_topic_is(kafka, tmp_path):
+def test_one_users_words_are_never_learned_and_a_shared_topic_is(kafka):
+    def sampled():
+        return worker.metrics().total("moodwire_training_buffer_items", kind="sample")
+
+    def shown():
+        return {word for topic in output(kafka, "topics", "--live", "--json") for word in topic["words"]}
+
     draw = Random(0)
-    posts = [post(f"p{row}", f"u{row % 700}", EVERYDAY[row % 3], draw) for row in range(1800)]
+    posts = [post(f"p{row}", f"u{row % 700}", EVERYDAY[row % 3], draw) for row in range(1100)]
     posts += [post(f"f{row}", f"u{row}", FASHION, draw) for row in range(200)]
     posts += [post(f"a{row}", "ada", ILLNESS, draw) for row in range(150)]
     posts += [post(f"n{row}", None, ILLNESS, draw) for row in range(30)]
@@ -52,18 +58,16 @@ def test_one_users_words_are_never_learned_and_a_shared_topic_is(kafka, tmp_path
     worker = kafka.worker(
         "posts,training", posts_model="fast", retrain_interval=100_000, training_sample=5000
     )
-    # With two thousand posts, the stream's first topics wait for no interval and no request.
-    kafka.wait(lambda: output(kafka, "models", "list", "--json")[0]["posts"]["versions"])
+    kafka.wait(lambda: sampled() > 1000)
+    output(kafka, "models", "retrain", "posts", "--json")
     assert (holds(kafka, "models", "okafor"), holds(kafka, "models", "fleek")) == (False, True)
+    assert "fleek" in shown()
+    assert sampled() == len(posts) - 100  # All but fifty of Ada's are left out.
 
-    topics = output(kafka, "topics", "--live", "--json")
-    assert "fleek" in {word for topic in topics for word in topic["words"]}
-    assert not any(set(topic["name"].split()) & set(ILLNESS.split()) for topic in topics)
-    assert {word for topic in topics for word in topic["words"]} <= set(
-        " ".join([*EVERYDAY, FASHION]).split()
-    )
-    sampled = len(posts) - 100  # All but fifty of Ada's are left out.
-    kafka.wait(lambda: worker.metrics().total("moodwire_training_buffer_items", kind="sample") == sampled)
+    # With two thousand posts, the stream's own topics wait for no interval and no request.
+    kafka.produce("posts", [post(f"q{row}", f"u{row}", EVERYDAY[row % 3], draw) for row in range(1000)])
+    kafka.wait(lambda: len(output(kafka, "models", "list", "--json")[0]["posts"]["versions"]) == 2)
+    assert shown() == set(" ".join([*EVERYDAY, FASHION]).split())
 
 
 def test_an_erasure_reaches_the_buffer_and_every_stored_model_with_no_further_traffic(kafka):
