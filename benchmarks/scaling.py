@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import click
 import psutil
 
-from benchmarks.chaos.checker import compare, messages_in, published_users, users_that_differ
+from benchmarks.chaos.checker import last_results, messages_in, published_users, users_that_differ
 from benchmarks.figures import Figure
 from benchmarks.traffic import Traffic, feed
 from benchmarks.worker.harness import Bench
@@ -114,8 +114,8 @@ def _differences(bench: Bench, count: int) -> int:
     one, many = (bench.settings.replace({PREFIX: f"by{each}"}) for each in (1, count))
     differences = users_that_differ(published_users(one), published_users(many))
     for ending in ("post-sentiment", "qa-sentiment"):
-        found = compare(*(messages_in(each, f"{each[PREFIX]}.{ending}") for each in (one, many)))
-        differences += found.missing + found.unexpected + found.stale
+        ours, theirs = (last_results(messages_in(each, f"{each[PREFIX]}.{ending}")) for each in (one, many))
+        differences += len(ours ^ theirs)
     return differences
 
 

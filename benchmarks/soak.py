@@ -1,6 +1,7 @@
-"""`python -m benchmarks.soak`: a worker for each role, under steady traffic from ever new users."""
+"""`python -m benchmarks.soak`: a worker for each role, under traffic of every format from new users."""
 
 import asyncio
+import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 import psutil
 
 from benchmarks.figures import Figure
+from benchmarks.formats.shapes import SHAPES
 from benchmarks.traffic import READERS, Traffic, feed
 from benchmarks.worker.harness import Bench
 from stream_app.local.broker import local_broker
@@ -31,6 +33,7 @@ _SMALL_DISK = {
     "log.cleaner.delete.retention.ms": 120_000,
     "log.cleaner.dedupe.buffer.size": 128 * 2**20,
 }
+_SOURCES = json.dumps({name: {"format": name, "id_prefix": f"{name}:"} for name in SHAPES})
 _SAMPLE_SECONDS = 5
 _SECONDS_TO_FINISH = 60
 
@@ -55,7 +58,8 @@ def main(minutes: float, rate: int, cap: int, interval: float) -> None:
     with local_broker(Settings()[DATA_DIR], properties=_SMALL_DISK) as broker, ExitStack() as running:
         bench = Bench(broker.address)
         starting = (
-            bench.worker(role, "moodwire", users_max_events=cap, users_interval=interval) for role in ROLES
+            bench.worker(role, "moodwire", users_max_events=cap, users_interval=interval, sources=_SOURCES)
+            for role in ROLES
         )
         workers = [worker.wait_until_ready() for worker in list(map(running.enter_context, starting))]
         figures = list(soak(bench, workers, int(minutes * 60 * rate), rate))
@@ -66,7 +70,12 @@ def main(minutes: float, rate: int, cap: int, interval: float) -> None:
 def soak(bench: Bench, workers: Sequence[Worker], count: int, rate: int) -> Iterator[Figure]:
     start, samples = time.monotonic(), []
     with ThreadPoolExecutor(1) as pool:
-        sending = feed(bench.settings, Traffic(0, users=None), rate, lambda sent: count - sent)
+        sending = feed(
+            bench.settings,
+            Traffic(0, users=None, erase_every=100_000, formats=True),
+            rate,
+            lambda sent: count - sent,
+        )
         feeding = pool.submit(asyncio.run, sending)
         while not feeding.done():
             time.sleep(_SAMPLE_SECONDS)
@@ -115,7 +124,7 @@ def _sample(workers: Sequence[Worker], start: float) -> Sample:
         metrics.total("moodwire_user_table_dropped_events_total", cause="cap"),
         sum(
             metrics.total(consumed, role=role, kafka_topic=f"moodwire.{kind}")
-            for role, kind in READERS
+            for role, kind in (*READERS, *(("posts", name) for name in SHAPES))
             if role != "training"
         ),
         metrics.total("moodwire_user_table_delay_seconds"),

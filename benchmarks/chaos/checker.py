@@ -1,14 +1,16 @@
 """Compares what the workers wrote to Kafka with what the file commands give for the same input."""
 
 import asyncio
+import math
 import subprocess
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
+import orjson
 
 from benchmarks.figures import Figure
 from benchmarks.traffic import Chunk
@@ -42,28 +44,42 @@ _decode = msgspec.json.Decoder(_Result).decode
 class Comparison:
     expected: int
     missing: int
+    """Keys whose newest version has no result."""
     unexpected: int
     stale: int
-    """Keys whose last result is not that of their last message."""
+    """Keys whose last result is not that of their newest version."""
     duplicates: int
 
 
-def compare(expected: Iterable[Pair], found: Iterable[Pair]) -> Comparison:
-    """Results must be the same byte for byte. Only their hashes are held, since there are millions."""
-    (wanted, wanted_last), (got, got_last) = _digest(expected), _digest(found)
-    missing = sum(max(0, count - got[result]) for result, count in wanted.items())
-    unexpected = sum(count for result, count in got.items() if result not in wanted)
-    stale = sum(got_last.get(key, result) != result for key, result in wanted_last.items())
-    duplicates = got.total() - unexpected - (wanted.total() - missing)
-    return Comparison(wanted.total(), missing, unexpected, stale, duplicates)
+def compare(
+    expected: Iterable[tuple[Pair, float]], found: Iterable[Pair], erased: Container[str | None] = ()
+) -> Comparison:
+    """Each expected result comes with its version. That of an erased user may be a tombstone instead.
 
-
-def _digest(pairs: Iterable[Pair]) -> tuple[Counter[int], dict[int, int]]:
-    counts, last = Counter[int](), {}
-    for pair in pairs:
+    Results must be the same byte for byte. Only their hashes are held, since there are millions.
+    """
+    allowed: set[int] = set()
+    newest: dict[int, tuple[float, bool, int, int]] = {}
+    for (key, value), version in expected:
+        result = other = hash((key, value))
+        if value and erased and _decode(value).user in erased:
+            other = hash((key, None))
+        allowed |= {result, other}
+        rank = version, value is None, result, other
+        newest[hash(key)] = max(rank, newest.get(hash(key), rank))
+    got, last, count = set(), {}, 0
+    for pair in found:
         last[hash(pair[0])] = result = hash(pair)
-        counts[result] += 1
-    return counts, last
+        got.add(result)
+        count += 1
+    missing = sum(got.isdisjoint(rank[2:]) for rank in newest.values())
+    stale = sum(key in last and last[key] not in rank[2:] for key, rank in newest.items())
+    return Comparison(len(newest), missing, len(got - allowed), stale, count - len(got))
+
+
+def last_results(found: Iterable[Pair]) -> set[int]:
+    """The hash of each key's last result."""
+    return set({hash(pair[0]): hash(pair) for pair in found}.values())
 
 
 def users_that_differ(expected: Users, found: Users) -> int:
@@ -78,35 +94,59 @@ def users_that_differ(expected: Users, found: Users) -> int:
 
 
 class Checker:
-    """Keeps a copy of the traffic, as files in `folder`."""
+    """Keeps a copy of the traffic, as files in `folder`. The file commands read them with `model`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, model: str) -> None:
+        self._folder, self._model = folder, model
         self._bad: list[Pair] = []
+        self._versions: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.erased: set[str] = set()
         self.post_labels = 0
 
     def see(self, chunk: Chunk) -> None:
+        """A file has no timestamps, so a copy says which version its message's timestamp gave it."""
         for kind, messages in chunk.items():
+            lines = []
+            for key, value, timestamp, record in messages:
+                if key and key.startswith(b"bad"):
+                    self._bad.append((key, value))
+                    continue
+                version = min(record.get("time", math.inf), timestamp / 1000)
+                self._versions[kind].append(version)
+                lines.append(
+                    value if version == record.get("time") else orjson.dumps(record | {"updated": version})
+                )
+                if kind == "links" and record.get("deleted"):
+                    self.erased.add(record["user"])
+                self.post_labels += kind == "labels" and "text" in record
             with (self._folder / kind).open("ab") as file:
-                file.writelines(value + b"\n" for _, value in messages)
-            self._bad += [message for message in messages if message[0].startswith(b"bad")]
-        self.post_labels += sum(key.startswith(b"t") for key, _ in chunk.get("labels", ()))
+                file.writelines(line + b"\n" for line in lines)
 
     def expected_users(self) -> Users:
         files = (f"--{kind}={self._folder / kind}" for kind in INPUTS if kind != "qa")
         return {
-            (user.subject, user.user or ""): user.positive for user in map(_decode, _run("users", *files))
+            (user.subject, user.user or ""): user.positive
+            for user in map(_decode, self._run("users", *files))
         }
 
-    def messages(self, settings: Settings) -> Iterator[Figure]:
-        """Results of posts and pairs, and dead letters."""
+    def messages(self, settings: Settings, twins: Mapping[str, str]) -> Iterator[Figure]:
+        """Results of posts and pairs, and dead letters. `twins` maps models to those that score alike."""
         for kind, command in (("posts", "score"), ("qa", "qa")):
-            expected = map(_as_message, _run(command, str(self._folder / kind)))
-            found = messages_in(settings, result_topic(settings, kind).name)
-            yield from _figures(f"Results of `moodwire {command}`", compare(expected, found))
-        yield from _figures(
-            "Bad messages", compare(self._bad, messages_in(settings, settings[DEAD_LETTERS_TOPIC]))
-        )
+            results = map(_as_message, self._run(command, str(self._folder / kind)))
+            found = _renamed(messages_in(settings, result_topic(settings, kind).name), twins)
+            comparison = compare(zip(results, self._versions[kind], strict=True), found, self.erased)
+            yield from _figures(f"Ids in the results of `moodwire {command}`", comparison)
+        letters = messages_in(settings, settings[DEAD_LETTERS_TOPIC])
+        yield from _figures("Bad messages", compare(((bad, 0) for bad in self._bad), letters))
+
+    def _run(self, *arguments: str) -> Iterator[bytes]:
+        """A file command's lines."""
+        environment = without_settings() | {
+            "MOODWIRE_POSTS_MODEL": self._model,
+            "MOODWIRE_QA_MODEL": self._model,
+        }
+        with subprocess.Popen([*MOODWIRE, *arguments], env=environment, stdout=subprocess.PIPE) as command:
+            yield from command.stdout or ()
 
 
 def published_users(settings: Settings) -> Users:
@@ -120,7 +160,7 @@ def _figures(what: str, comparison: Comparison) -> Iterator[Figure]:
     yield Figure(what, comparison.expected, at_least=1)
     yield Figure("  missing from Kafka", comparison.missing, at_most=0)
     yield Figure("  in Kafka, but not among them", comparison.unexpected, at_most=0)
-    yield Figure("  keys whose last message is not the last of them", comparison.stale, at_most=0)
+    yield Figure("  whose last result is not that of their newest version", comparison.stale, at_most=0)
     yield Figure("  duplicates", comparison.duplicates)
 
 
@@ -129,11 +169,12 @@ def _as_message(line: bytes) -> Pair:
     return result.id.encode(), None if result.deleted else line.rstrip()
 
 
-def _run(*arguments: str) -> Iterator[bytes]:
-    """A file command's lines. It exits with 1, for the bad records."""
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*MOODWIRE, *arguments], env=without_settings(), **pipes) as command:
-        yield from command.stdout or ()
+def _renamed(results: Iterable[Pair], twins: Mapping[str, str]) -> Iterator[Pair]:
+    names = [(twin.encode(), original.encode()) for twin, original in twins.items()]
+    for key, value in results:
+        for twin, original in names:
+            value = value and value.replace(twin, original)
+        yield key, value
 
 
 def messages_in(settings: Settings, topic: str) -> Iterator[Pair]:

@@ -1,10 +1,12 @@
 """The faults. Each does its harm, and returns when that has been undone."""
 
-import shutil
 import signal
+import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
 from random import Random
 
 from aiokafka.admin import AIOKafkaAdminClient
@@ -12,17 +14,21 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from benchmarks.chaos.fleet import PATIENCE_SECONDS, Fleet, Pod
 from moodwire.errors import MoodwireError
-from stream_app.kafka.public import RESULTS, result_topic
+from stream_app.kafka.public import result_topic
 from stream_app.kafka.topics import KafkaTopic
+from stream_app.local.worker import MOODWIRE, without_settings
 from stream_app.settings.kafka import SESSION_TIMEOUT_MS
 
 WORKERS = 2
 
 
 class Faults:
-    def __init__(self, fleet: Fleet, draw: Random) -> None:
+    def __init__(self, fleet: Fleet, draw: Random, models: Mapping[str, Path]) -> None:
+        """`models` are the folders of the posts models to swap in, by their versions."""
         self.injected = 0
-        self._fleet, self._draw = fleet, draw
+        self._fleet, self._draw, self._models = fleet, draw, cycle(models.items())
+        self.outages: list[float] = []
+        """Seconds from each fault of the connections until every role had gone on."""
         self.takeovers: list[float] = []
         """Seconds from each kill until the survivors had committed on all partitions."""
         self.drains: list[float] = []
@@ -34,7 +40,10 @@ class Faults:
             self.kill_a_worker,
             self.freeze_a_worker,
             self.add_and_remove_a_worker,
-            self.wipe_a_workers_disk,
+            self.cut_the_connections,
+            self.leave_connections_half_open,
+            self.slow_the_connections,
+            self.swap_the_model,
             self.lose_a_broker,
             self.restart_all_brokers,
             self.refuse_results,
@@ -53,11 +62,13 @@ class Faults:
 
     def freeze_a_worker(self) -> None:
         """Until its session has ended, and the others have gone past what it holds."""
-        process = self._choose_a_pod().worker.process
-        process.send_signal(signal.SIGSTOP)
+        pod = self._choose_a_pod()
+        pod.frozen = True
+        pod.worker.process.send_signal(signal.SIGSTOP)
         self._fleet.pause(self._fleet.settings[SESSION_TIMEOUT_MS] / 1000)
         self._fleet.wait_until_moving()
-        process.send_signal(signal.SIGCONT)
+        pod.worker.process.send_signal(signal.SIGCONT)
+        pod.frozen = False
 
     def add_and_remove_a_worker(self) -> None:
         """A rolling update: the oldest gets SIGTERM once the new one serves."""
@@ -72,14 +83,39 @@ class Faults:
         finally:
             pod.kill()
 
-    def wipe_a_workers_disk(self) -> None:
-        """First under it, and then it is killed and started again at once, on nothing."""
-        pod = self._choose_a_pod()
-        shutil.rmtree(pod.disk, ignore_errors=True)
-        self._fleet.pause(self._draw.uniform(0, 1))
-        pod.kill()
-        shutil.rmtree(pod.disk, ignore_errors=True)
-        pod.start()
+    def cut_the_connections(self) -> None:
+        with self._outage():
+            for _ in range(3):
+                for proxy in self._fleet.proxies:
+                    proxy.cut()
+                self._fleet.pause(self._draw.uniform(0, 1))
+
+    def leave_connections_half_open(self) -> None:
+        """Those to one broker, or to all. New connections work."""
+        proxies = self._fleet.proxies
+        with self._outage():
+            for proxy in self._draw.sample(proxies, self._draw.choice((1, len(proxies)))):
+                proxy.swallow()
+
+    def slow_the_connections(self) -> None:
+        with self._outage():
+            for proxy in self._fleet.proxies:
+                proxy.delay = self._draw.uniform(0.2, 1)
+            self._fleet.pause(5)
+            for proxy in self._fleet.proxies:
+                proxy.delay = 0
+
+    def swap_the_model(self) -> None:
+        version, folder = next(self._models)
+        environment = without_settings() | self._fleet.environment
+        subprocess.run(
+            [*MOODWIRE, "models", "publish", folder], env=environment, check=True, capture_output=True
+        )
+
+        def serves(pod: Pod) -> bool:
+            return bool(pod.worker.metrics().total("moodwire_posts_model_info", model=version))
+
+        self._fleet.wait(lambda: all(map(serves, self._fleet.pods)), f"every worker to serve {version}")
 
     def lose_a_broker(self) -> None:
         """The work must go on with two."""
@@ -102,7 +138,7 @@ class Faults:
 
     def refuse_results(self) -> None:
         """The brokers refuse one kind of result, for its timestamps, until a worker has given up on them."""
-        topic = result_topic(self._fleet.settings, self._draw.choice(list(RESULTS)))
+        topic = result_topic(self._fleet.settings, self._draw.choice(("posts", "users", "qa")))
         exits = self._fleet.exits.total()
         with self._configured(topic, {"message.timestamp.before.max.ms": "0"}):
             self._fleet.wait(
@@ -117,6 +153,17 @@ class Faults:
         """Once another is there to take over."""
         self._fleet.wait_until_serving()
         return self._draw.choice(self._fleet.pods)
+
+    @contextmanager
+    def _outage(self) -> Iterator[None]:
+        """Time how long the roles take to go on, by themselves or by failing /healthz."""
+        self._fleet.wait_until_ready()
+        start = time.monotonic()
+        yield
+        self._fleet.pause(1)  # What was on its way arrives.
+        self._fleet.wait_until_moving()
+        self._fleet.wait_until_users_are_published()
+        self.outages.append(time.monotonic() - start)
 
     @contextmanager
     def _configured(self, topic: KafkaTopic, changes: Mapping[str, str]) -> Iterator[None]:

@@ -3,23 +3,23 @@
 import asyncio
 import re
 import time
-import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import TypeVar
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
+from benchmarks.chaos.proxy import Proxy
 from moodwire.errors import MoodwireError
 from stream_app.kafka.connection import connected, new_admin
+from stream_app.kafka.public import result_topic
+from stream_app.kafka.reading import ends_of, reader
 from stream_app.local.broker import Broker
 from stream_app.local.worker import Worker, local_worker
 from stream_app.settings import load_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
-from stream_app.settings.worker import DATA_DIR
 
 T = TypeVar("T")
 
@@ -33,13 +33,13 @@ _RESTART_SECONDS = 2
 
 
 class Pod:
-    """A worker with a disk of its own."""
+    """A worker that can be started again."""
 
     worker: Worker
 
-    def __init__(self, environment: Mapping[str, str], disk: Path) -> None:
-        self.disk = disk
-        self._environment = {**environment, DATA_DIR.variable: str(disk)}
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.frozen = False
+        self._environment = environment
         self._running = ExitStack()
         self.start()
 
@@ -53,18 +53,23 @@ class Pod:
 
 
 class Fleet:
-    """`pods` are restarted when they exit, but only during `wait`. `exits` counts their last words."""
+    """Workers reach the brokers through the proxies, and everything else reaches them directly.
 
-    def __init__(self, brokers: Sequence[Broker], environment: Mapping[str, str], folder: Path) -> None:
-        self.brokers = brokers
+    During `wait`, `pods` are restarted when they exit or fail /healthz. `exits` counts the reasons.
+    """
+
+    def __init__(
+        self, brokers: Sequence[Broker], proxies: Sequence[Proxy], environment: Mapping[str, str]
+    ) -> None:
+        self.brokers, self.proxies = brokers, proxies
         self.environment = {**environment, BOOTSTRAP_SERVERS.variable: ",".join(b.address for b in brokers)}
         self.settings = load_settings({}, self.environment)
         self.pods: list[Pod] = []
         self.exits: Counter[str] = Counter()
-        self._folder = folder
 
     def add(self) -> Pod:
-        self.pods.append(Pod(self.environment, self._folder / uuid.uuid4().hex))
+        addresses = ",".join(proxy.address for proxy in self.proxies)
+        self.pods.append(Pod({**self.environment, BOOTSTRAP_SERVERS.variable: addresses}))
         return self.pods[-1]
 
     def close(self) -> None:
@@ -77,7 +82,7 @@ class Fleet:
             if time.monotonic() > deadline:
                 logs = "\n\n".join(pod.worker.log[-2000:] for pod in self.pods)
                 raise MoodwireError(f"waited {PATIENCE_SECONDS} s for {what}. The workers say:\n{logs}")
-            self._restart_those_that_exited()
+            self._restart_those_that_failed()
             time.sleep(_POLL_SECONDS)
         return value
 
@@ -104,6 +109,18 @@ class Fleet:
 
         self.wait(moved, "every partition to move")
 
+    def wait_until_users_are_published(self) -> None:
+        """A table's owner reads apart from its group, so the committed offsets say nothing of it."""
+
+        async def published() -> int:
+            async with reader(
+                self.settings, result_topic(self.settings, "users").name, from_start=False
+            ) as results:
+                return sum((await ends_of(results)).values())
+
+        before = asyncio.run(published())
+        self.wait(lambda: asyncio.run(published()) > before, "new results of users")
+
     def committed(self) -> Offsets:
         """Nothing, if the brokers cannot say just now."""
 
@@ -127,11 +144,16 @@ class Fleet:
             return asyncio.run(run())
         return None
 
-    def _restart_those_that_exited(self) -> None:
+    def _restart_those_that_failed(self) -> None:
         for pod in self.pods:
-            if pod.worker.process.poll() is not None and time.monotonic() > pod.started_at + _RESTART_SECONDS:
-                last_words = (pod.worker.log.strip().splitlines() or ["nothing"])[-1]
+            if time.monotonic() < pod.started_at + _RESTART_SECONDS or pod.frozen:
+                continue
+            if pod.worker.process.poll() is not None:
                 if "The worker has failed" in pod.worker.log:
                     raise MoodwireError(f"a worker failed in an unforeseen way:\n{pod.worker.log[-4000:]}")
-                self.exits[re.sub(r"127\.0\.0\.1:[\d.:,]+", "...", last_words)] += 1
+                last_line = (pod.worker.log.strip().splitlines() or ["nothing"])[-1]
+                self.exits[re.sub(r"127\.0\.0\.1:[\d.:,]+", "...", last_line)] += 1
+                pod.start()
+            elif (probe := pod.worker.get("/healthz"))[0] == 503:
+                self.exits[f"/healthz said {probe[1].strip()}"] += 1
                 pod.start()

@@ -8,23 +8,31 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from random import Random
 
 from benchmarks.chaos.checker import USER_MARGIN, Checker, published_users, users_that_differ
 from benchmarks.chaos.faults import WORKERS, Faults
 from benchmarks.chaos.fleet import Fleet
+from benchmarks.chaos.proxy import proxied_cluster
 from benchmarks.figures import Figure
 from benchmarks.traffic import READERS, Traffic, feed
 from moodwire.errors import MoodwireError
-from stream_app.local.broker import local_cluster
+from moodwire.storage import Stored, model_folder
 from stream_app.local.tether import scratch_folder
 from stream_app.roles import ROLES
 from stream_app.settings import Settings
-from stream_app.settings.worker import DATA_DIR
+from stream_app.settings.worker import DATA_DIR, STALL_SECONDS
 
 # The brokers notice a loss among them in 4 s and not 9, which only shortens the run.
-_BROKERS = {"broker.session.timeout.ms": 4000, "broker.heartbeat.interval.ms": 500}
+# They take any timestamp, as Kafka 3 does.
+_BROKERS = {
+    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 500,
+    "log.message.timestamp.after.max.ms": 2**62,
+}
+_SECONDS_BETWEEN_ERASURES = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Plan:
     users: int = 5000
     session_timeout_ms: int = 10_000
     retrain_interval: int = 120
+    model: str = "starter"
     seed: int = 0
     minutes: float = math.inf
     """No fault is begun after so long."""
@@ -46,17 +55,21 @@ def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
     environment = {
         "MOODWIRE_SESSION_TIMEOUT_MS": str(plan.session_timeout_ms),
         "MOODWIRE_USERS_INTERVAL": "3",
-        # Trainings run and are killed, but the labels are noise and no posts are sampled. So the gate keeps
-        # the starter in service, and results can be compared.
+        "MOODWIRE_POSTS_MODEL": plan.model,
+        "MOODWIRE_QA_MODEL": plan.model,
+        # Trainings run and are killed, but the labels are noise and no posts are sampled. So no new model
+        # is promoted, and results can be compared.
         "MOODWIRE_RETRAIN_INTERVAL": str(plan.retrain_interval),
         "MOODWIRE_TRAINING_SAMPLE": "0",
     }
     with (
-        local_cluster(Settings()[DATA_DIR], [0, 0, 0], say, _BROKERS) as brokers,
+        proxied_cluster(Settings()[DATA_DIR], 3, _BROKERS) as (brokers, proxies),
         scratch_folder() as folder,
-        closing(Fleet(brokers, environment, folder)) as fleet,
+        closing(Fleet(brokers, proxies, environment)) as fleet,
     ):
-        checker, faults = Checker(folder), Faults(fleet, Random(plan.seed))
+        model = Stored.load(model_folder(plan.model, "posts"))
+        twins = _twins(model, folder)
+        checker, faults = Checker(folder, plan.model), Faults(fleet, Random(plan.seed), twins)
         for _ in range(WORKERS):
             fleet.add()
         fleet.wait_until_ready()
@@ -77,12 +90,26 @@ def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
             "s",
             at_most=10,
         )
+        yield Figure(
+            "From a fault of the connections until all roles go on: the longest",
+            max(faults.outages, default=0),
+            "s",
+            at_most=fleet.settings[STALL_SECONDS] + 60,
+        )
         yield from _users(fleet, checker)
         yield from _training(fleet, checker)
         fleet.close()
-        yield from checker.messages(fleet.settings)
-        for last_words, count in fleet.exits.most_common():
-            say(f"{count} workers stopped with: {last_words}")
+        yield from checker.messages(fleet.settings, dict.fromkeys(twins, model.version))
+        for reason, count in fleet.exits.most_common():
+            say(f"{count} workers stopped with: {reason}")
+
+
+def _twins(model: Stored, folder: Path) -> dict[str, Path]:
+    """Two models that score as this one does, under other versions, so that results can be compared."""
+    twins = [replace(model, details={**model.details, "copy": number}) for number in (1, 2)]
+    for twin in twins:
+        twin.save(folder / twin.version)
+    return {twin.version: folder / twin.version for twin in twins}
 
 
 def _inject(
@@ -94,7 +121,8 @@ def _inject(
         return 0 if failed.is_set() else max(0, plan.messages - sent) if done.is_set() else plan.rate
 
     with ThreadPoolExecutor(1) as pool:
-        sending = feed(fleet.settings, Traffic(plan.seed, plan.users), plan.rate, wanted, checker.see)
+        traffic = Traffic(plan.seed, plan.users, _SECONDS_BETWEEN_ERASURES * plan.rate)
+        sending = feed(fleet.settings, traffic, plan.rate, wanted, checker.see)
         feeding = pool.submit(asyncio.run, sending)
         try:
             fleet.wait_until_moving()
@@ -131,10 +159,12 @@ def _users(fleet: Fleet, checker: Checker) -> Iterator[Figure]:
         fleet.wait(lambda: not users_that_differ(expected, published_users(fleet.settings)), "users' results")
     found = published_users(fleet.settings)
     yield Figure("Results of `moodwire users`", len(expected))
-    yield Figure("  with a side, and so published", len(found), at_least=1)
+    yield Figure("  with a verdict, and so published", len(found), at_least=1)
     yield Figure(f"  that differ by over {USER_MARGIN}", users_that_differ(expected, found), at_most=0)
     gaps = (abs(found[key] - expected[key]) for key in found.keys() & expected.keys())
     yield Figure("  the largest difference", max(gaps, default=0))
+    yield Figure("Erased users", len(checker.erased), at_least=1)
+    yield Figure("  still published", sum(user in checker.erased for _, user in found), at_most=0)
 
 
 def _training(fleet: Fleet, checker: Checker) -> Iterator[Figure]:

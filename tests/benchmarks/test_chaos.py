@@ -3,10 +3,17 @@ from benchmarks.chaos.run import Plan, run
 
 
 def test_the_checker_sees_what_is_lost_invented_overwritten_or_repeated():
-    expected = [(b"a", b"1"), (b"b", b"1"), (b"a", None), (b"c", b"1")]
-    assert compare(expected, expected) == Comparison(4, missing=0, unexpected=0, stale=0, duplicates=0)
+    versions = [((b"a", None), 2), ((b"a", b"1"), 1), ((b"b", b"1"), 1), ((b"c", b"1"), 1)]
+    found = [(b"a", None), (b"b", b"1"), (b"c", b"1")]
+    assert compare(versions, found) == Comparison(3, missing=0, unexpected=0, stale=0, duplicates=0)
     found = [(b"a", b"1"), (b"a", None), (b"a", b"1"), (b"c", b"1"), (b"d", b"1")]
-    assert compare(expected, found) == Comparison(4, missing=1, unexpected=1, stale=1, duplicates=1)
+    assert compare(versions, found) == Comparison(3, missing=1, unexpected=1, stale=1, duplicates=1)
+
+
+def test_only_an_erased_users_post_may_have_a_tombstone_for_its_result():
+    versions = [((b"a", b'{"user":"ada"}'), 1), ((b"b", b'{"user":"bob"}'), 1)]
+    found = compare(versions, [(b"a", None), (b"b", None)], erased={"ada"})
+    assert found == Comparison(2, missing=1, unexpected=1, stale=1, duplicates=0)
 
 
 def test_users_may_differ_by_the_margin_and_no_more():
@@ -17,7 +24,7 @@ def test_users_may_differ_by_the_margin_and_no_more():
 
 
 def test_nothing_is_lost_or_invented_after_one_fault_of_each_kind():
-    plan = Plan(faults=7, messages=0, rate=500, users=300, session_timeout_ms=3000, retrain_interval=30)
+    plan = Plan(faults=10, messages=0, rate=500, users=300, session_timeout_ms=3000, retrain_interval=30)
     figures = list(run(plan, print))
     # Times are for `make chaos` to judge, since a busy machine stretches them.
     assert [str(figure) for figure in figures if figure.missed and figure.unit != "s"] == []
