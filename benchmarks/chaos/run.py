@@ -45,7 +45,7 @@ class Plan:
     users: int = 5000
     session_timeout_ms: int = 10_000
     retrain_interval: int = 120
-    model: str = "starter"
+    model: str = "fast"
     seed: int = 0
     minutes: float = math.inf
     """No fault is begun after so long."""

@@ -12,7 +12,8 @@ from moodwire.posts.suggesting import suggest
 from stream_app.cli.file_options import files_argument, output_option
 from stream_app.cli.options import model_option
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.files.output import InputRows, opened_output
+from stream_app.files.output import opened_output
+from stream_app.files.result_columns import InputRows
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.cores import CORES
 from stream_app.settings.posts import POSTS_MODEL

@@ -14,7 +14,7 @@ from moodwire.frames import column_name
 from moodwire.numerics.hash_table import first_places
 from moodwire.numerics.kernels import Ints
 from stream_app.files.csv_cells import JsonValues, character_classes, csv_rows, find_values
-from stream_app.files.output import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
+from stream_app.files.result_columns import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
 from stream_app.terminal import say
 
 # The columns of a result come in this order, and then any others. An ending of _ stands for a group.

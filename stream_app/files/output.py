@@ -3,31 +3,20 @@
 import gzip
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol
+from typing import IO, Any, Protocol
 
 import msgspec
 
 from moodwire.errors import UsageError
+from stream_app.files.result_columns import InputRows
 from stream_app.printable import printable_json
-
-MAX_JSON_COLUMNS = 1000
-"""JSON may bring ever new fields, and each would widen every row of a table."""
-TOO_MANY_COLUMNS = f"The table has over {MAX_JSON_COLUMNS:,} columns. Those that came later may be left out."
 
 _DELIMITERS = {".csv": b",", ".tsv": b"\t"}
 _PAGE_ROWS = 2048
-
-
-class InputRows(NamedTuple):
-    """The input's cells beside each result. `typed` has the columns that the input stores with a type."""
-
-    header: Sequence[str]
-    cells: Sequence[Sequence[str]]
-    typed: Mapping[str, Sequence[Any]] = {}
 
 
 class ResultWriter(Protocol):
@@ -55,13 +44,6 @@ class JsonLinesWriter:
 
     def close(self) -> None:
         pass
-
-
-def result_name(name: str, inputs: Sequence[str]) -> str | None:
-    """The name of a result's column in a table, or None for an id or a user that the input shows already."""
-    if name not in map(str.lower, inputs):
-        return name
-    return None if name in ("id", "user") else result_name(f"moodwire_{name}", inputs)
 
 
 def write_results(results: Iterable[object], path: Path | None, inputs: Sequence[str] = ()) -> None:

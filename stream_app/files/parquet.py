@@ -13,7 +13,7 @@ from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from stream_app.files.cells import as_text
 from stream_app.files.columns import ColumnMapping, Layout, plain_name
 from stream_app.files.opening import BLOCK_BYTES, MAX_UNUSABLE_BYTES, Chunk, UnreadableFileError
-from stream_app.files.output import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
+from stream_app.files.result_columns import MAX_JSON_COLUMNS, TOO_MANY_COLUMNS, InputRows, result_name
 from stream_app.terminal import say
 
 try:

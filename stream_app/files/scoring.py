@@ -15,8 +15,9 @@ from moodwire.ingest.definition import InputKind
 from moodwire.messages.batch import Pipeline, Refusal, Results
 from stream_app.files.inputs import FileBatch, FileOptions, Inputs
 from stream_app.files.opening import Chunk, valid_text
-from stream_app.files.output import MAX_JSON_COLUMNS, InputRows, ResultWriter, opened_output
+from stream_app.files.output import ResultWriter, opened_output
 from stream_app.files.problems import for_files
+from stream_app.files.result_columns import MAX_JSON_COLUMNS, InputRows
 from stream_app.terminal import announce_compiling, progress_bars, say
 
 _encode = msgspec.json.Encoder().encode

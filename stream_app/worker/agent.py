@@ -8,10 +8,10 @@ import numpy as np
 from faust import StreamT
 
 from stream_app.kafka.partitioning import lengths_of
-from stream_app.kafka.private.faust_app import BatchApp, Job, Untouched
 from stream_app.kafka.reading import Fetched
 from stream_app.printable import printable
 from stream_app.throttled_log import ThrottledLog
+from stream_app.worker.faust_app import BatchApp, Job, Untouched
 from stream_app.worker.metrics import CONSUMED, DEAD_LETTERS, LATENCY
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.progress import Watchdog

@@ -50,5 +50,5 @@ def configure_logging(settings: Settings) -> None:
     logging.captureWarnings(True)
     logging.getLogger("moodwire").setLevel(settings[LOG_LEVEL].upper())
     # They log a traceback for each retry, and at their own debug level every request, passwords and all.
-    for library in ("aiokafka", "faust", "mode", "stream_app.kafka.private"):
+    for library in ("aiokafka", "faust", "mode", "stream_app.kafka.private", "stream_app.worker.faust_app"):
         logging.getLogger(library).setLevel(logging.INFO if debugging else logging.CRITICAL + 1)

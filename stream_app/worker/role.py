@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from moodwire.messages.batch import Batch, Results
-from stream_app.kafka.private.faust_app import BatchApp
 from stream_app.kafka.public import InputTopic, sources_of
 from stream_app.kafka.reading import Fetched, as_json
 from stream_app.kafka.registry.results import ResultDecoder, ResultEncoder, result_kind
@@ -22,6 +21,7 @@ from stream_app.settings.worker import MAX_CONSECUTIVE_ERRORS, STALL_SECONDS
 from stream_app.throttled_log import ThrottledLog
 from stream_app.worker.agent import Agent
 from stream_app.worker.agent import Handler as Handler
+from stream_app.worker.faust_app import BatchApp
 from stream_app.worker.feeds import Feed
 from stream_app.worker.metrics import EXPIRED, LAG, OVERSIZE, READY, STALLED
 from stream_app.worker.outbox import Outbox

@@ -25,7 +25,7 @@ from moodwire.posts.examples import Examples
 from moodwire.posts.languages import KnownLanguages, PostLanguages
 from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions
-from moodwire.posts.reader import TextReader, chunks
+from moodwire.posts.reader import TextReader
 from moodwire.posts.rendering import Renderer
 from moodwire.posts.scores import Predictions, WordScores, flattened, probabilities, word_scores
 from moodwire.posts.tme.consistency import NO_RATES
@@ -33,6 +33,7 @@ from moodwire.posts.tme.model import Heads
 from moodwire.privacy import shared_words_of_labels
 from moodwire.progress import Progress, silent
 from moodwire.storage import Stored
+from moodwire.text.chunks import chunks
 from moodwire.text.detection import LANGUAGES
 from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize

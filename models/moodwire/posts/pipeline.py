@@ -13,9 +13,9 @@ from moodwire.messages.batch import Batch
 from moodwire.messages.posts import Post, PostHeading
 from moodwire.messages.subjects import SubjectRule
 from moodwire.posts.model import PostModel
-from moodwire.posts.reader import chunks
 from moodwire.posts.scores import Predictions
 from moodwire.posts.subjects import SubjectFinder
+from moodwire.text.chunks import chunks
 from moodwire.text.tokens import tokenize
 
 Subjects = tuple[str, ...]

@@ -1,6 +1,6 @@
 """The part of a posts model that needs no labels: its words, lexicon, topics and languages."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,10 +20,6 @@ from moodwire.topics.inference import Probabilities, infer
 from moodwire.topics.model import TopicModel
 
 Lookups = tuple[VocabularyArrays, LexiconArrays, Probabilities]
-
-# The working arrays of this much text stay in the processor's cache, and bound the memory of any batch.
-_CHUNK_CHARACTERS = 150_000
-_CHARACTERS_PER_RESULT = 20
 
 
 @dataclass(frozen=True)
@@ -62,14 +58,3 @@ def reading_of(lookups: Lookups, given: Tokens) -> Reading:
     words, lexicon, topics = lookups
     tokens, rows = rows_with_hashtags(words, given)
     return Reading(tokens, rows, lexicon_features(lexicon, tokens), infer(topics, tokens, rows))
-
-
-def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The texts in runs that are quick to read at once. There is always at least one run."""
-    if sum(map(len, texts)) + _CHARACTERS_PER_RESULT * len(texts) <= _CHUNK_CHARACTERS:
-        yield texts
-        return
-    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + _CHARACTERS_PER_RESULT
-    cuts = np.flatnonzero(np.diff(sizes.cumsum() // _CHUNK_CHARACTERS)) + 1
-    for start, end in zip([0, *cuts], [*cuts, len(texts)], strict=True):
-        yield texts[start:end]

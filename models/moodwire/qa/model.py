@@ -19,7 +19,6 @@ from moodwire.messages.qa import QA_SENTIMENTS, Keyword, Pair, QALabel, QAResult
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import in_parallel
 from moodwire.numerics.kernels import Bools, Doubles
-from moodwire.posts.reader import chunks
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level
 from moodwire.qa.chain import LABELS
@@ -38,6 +37,7 @@ from moodwire.qa.training import (
     sentiment_examples,
 )
 from moodwire.storage import Stored
+from moodwire.text.chunks import chunks
 from moodwire.text.fingerprints import fingerprints
 from moodwire.text.language import OK
 from moodwire.text.sentences import sentence_spans, without_code

@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_app.files.csv_output import CsvWriter
-from stream_app.files.output import InputRows
 from stream_app.files.parquet import ParquetWriter
+from stream_app.files.result_columns import InputRows
 
 MOODWIRE = Path(sys.executable).with_name("moodwire")
 UNSAFE = "\x7f\x85\x9b\u061c\u200f\u2028\u202e\u2066"

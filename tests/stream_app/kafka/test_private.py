@@ -5,7 +5,8 @@ import inspect
 import pytest
 from aiokafka.consumer import fetcher
 
-from stream_app.kafka.private import clients, faust_app, records
+from stream_app.kafka.private import clients, records
+from stream_app.worker import faust_app
 
 OVERRIDES = {
     clients.Admin: "_send_request",
