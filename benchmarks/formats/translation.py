@@ -38,6 +38,7 @@ _MAPPING = Source(
         "posts": {"id": "review.id", "user": "review.author.id", "time": "review.at", "text": "review.body"}
     }
 )
+_CHANGES = Source(format="debezium", fields={"posts": {"user": "author", "time": "at", "text": "body"}})
 _CONNECT_SCHEMA = {
     "type": "struct",
     "fields": [
@@ -67,6 +68,7 @@ def run() -> Iterator[Figure]:
         return len(links)
 
     yield from _translated("a mapping of four fields", _MAPPING, {"posts": posts_role}, _review, posts)
+    yield from _translated("debezium", _CHANGES, {"posts": posts_role}, _change, posts)
     for name, (write, *_) in SHAPES.items():
         source = msgspec.convert({"format": name}, Source)
         yield from _translated(f"{name}, posts", source, {"posts": posts_role}, write, posts)
@@ -97,6 +99,12 @@ def _review(said: Said) -> dict[str, Any]:
         "event": "review",
         "review": {"id": said.id, "author": author, "at": said.time, "body": said.text},
     }
+
+
+def _change(said: Said) -> dict[str, Any]:
+    row = {"id": said.id, "author": said.user, "at": said.time, "body": said.text}
+    source = {"connector": "postgresql", "db": "shop", "table": "reviews", "lsn": said.id}
+    return {"before": None, "after": row, "source": source, "op": "c", "ts_ms": said.seconds * 1000}
 
 
 def _translated(

@@ -22,7 +22,7 @@ def tail(address: str, topic: str, count: str) -> None:
     left = int(count)
     while left:
         messages = consumer.consume(min(left, 10_000), 0.1)
-        sys.stdout.buffer.write(b"".join(message.value() + b"\n" for message in messages))
+        sys.stdout.buffer.write(b"".join((message.value() or b"") + b"\n" for message in messages))
         left -= len(messages)
 
 

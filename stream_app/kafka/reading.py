@@ -77,8 +77,8 @@ class Fetched(Batch):
 
     def select(self, places: Sequence[int]) -> "Fetched":
         """Some of the messages, with the spans of them all."""
-        columns: dict[str, Any] = {name: getattr(self, name) for name in _COLUMNS}
-        return replace(self, **{name: [column[at] for at in places] for name, column in columns.items()})
+        columns: dict[str, Any] = {name: [getattr(self, name)[at] for at in places] for name in _COLUMNS}
+        return replace(self, **columns)
 
     def split(self, count: int) -> tuple["Fetched", "Fetched | None"]:
         """The first `count` messages and the rest, if there is any. Each has its share of the spans."""

@@ -74,7 +74,7 @@ class Route:
 
     def observe(self, fetched: Fetched) -> None:
         try:
-            if self.translator.join or self.translator.threads:
+            if self.translator.stores:
                 self.translator.observe(self._with_events(fetched))
         except Exception as error:  # The worker that answers these messages reports the one at fault.
             log.debug("A translation raised an error", exc_info=error)
@@ -173,10 +173,7 @@ class Feed:
             await self._thread.run(route.observe, batch)
 
     def _update_metrics(self) -> None:
-        stores = [
-            *self.joins,
-            *(route.translator.threads for route in self._routes if route.translator.threads),
-        ]
+        stores = [store for route in self._routes for store in route.translator.stores]
         JOIN_BYTES.labels(*self._labels).set(sum(store.size for store in stores))
         for store in stores:
             JOIN_EVICTED.labels(*self._labels).inc(store.evicted)

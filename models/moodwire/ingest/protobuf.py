@@ -115,11 +115,12 @@ class _MessageConverter:
             return lambda number: names.get(number, number)
         if not field.message_type:
             return None
-        return {
+        well_known: dict[str, Converter] = {
             "google/protobuf/timestamp.proto": _timestamp,
             "google/protobuf/wrappers.proto": attrgetter("value"),
             "google/protobuf/struct.proto": MessageToDict,
-        }.get(field.message_type.file.name, self)
+        }
+        return well_known.get(field.message_type.file.name, self)
 
 
 def _timestamp(message: Any) -> datetime:

@@ -83,6 +83,8 @@ class Translator:
         self.join = (join or Join()) if source.joins(kind) else None
         has_threads = preset.deletes_threads and kind in preset.kinds
         self.threads = ThreadIndex(kind, join.memory if join else inf) if has_threads else None
+        self.stores: list[ThreadIndex | Join] = [each for each in (self.threads, self.join) if each]
+        """What it remembers from one batch to the next, in the order in which events pass through."""
         self._kind, self._prefix, self._originals = kind, source.id_prefix, originals
         self._read, self._tombstone_id = _readers(source, kind)
         self._links_posts = kind == "links" and source.gives("posts") and "links" not in source.fields
@@ -101,10 +103,10 @@ class Translator:
         origins: Sequence[int]
         originals: Sequence[bytes | None]
         timestamps: Sequence[float]
-        if self.join or self.threads:
+        if self.stores:
             rows = found.rows(batch)
-            for step in filter(None, (self.threads, self.join)):
-                rows = step(rows)
+            for store in self.stores:
+                rows = store(rows)
             events, origins, timestamps, originals = zip(*rows, strict=True) if rows else repeat((), 4)
         else:
             events, origins, originals = found.events, found.places, found.originals
@@ -122,9 +124,8 @@ class Translator:
     def observe(self, batch: Batch) -> None:
         """Take note of messages that another worker answers, or that were answered before a restart."""
         rows = self._events(batch).rows(batch)
-        for step in (self.threads, self.join):
-            if step:
-                step.observe(rows)
+        for store in self.stores:
+            store.observe(rows)
 
     def _events(self, batch: Batch) -> _EventColumns:
         found = _EventColumns()
