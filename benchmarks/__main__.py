@@ -16,6 +16,7 @@ SUITES = (
     "users.subjects",
     "users.memory",
     "qa",
+    "trends",
     "training",
     "formats",
     "registry",

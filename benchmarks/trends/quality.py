@@ -20,7 +20,7 @@ _HOUR = 3600
 
 
 def run() -> Iterator[Figure]:
-    posts = [post | {"time": unix_seconds(post["time"])} for post in dataset("posts/airline.dev")]
+    posts: Posts = [post | {"time": unix_seconds(post["time"])} for post in dataset("posts/airline.dev")]
     by_subject = defaultdict(list)
     for post in sorted(posts, key=lambda post: post["time"]):
         by_subject[post["subjects"][0]].append(post)
@@ -34,7 +34,8 @@ def alerts_in(posts: Posts, overall: bool = True) -> list[Alert]:
 
 
 def real_week(posts: Posts, jetblue: Posts) -> Iterator[Figure]:
-    alerts, first_use = alerts_in(posts), {}
+    alerts = alerts_in(posts)
+    first_use: dict[str, float] = {}
     for post in jetblue:
         if re.search("fleek", post["text"], re.IGNORECASE):
             first_use.setdefault(post["user"], post["time"])
@@ -53,7 +54,7 @@ def shuffled(subjects: Sequence[Posts]) -> Iterator[Figure]:
     """Each subject keeps its times, and so its surges of volume, but its posts are dealt out to them anew."""
     kinds: Counter[str] = Counter()
     for seed in range(SHUFFLES):
-        draw = random.Random(1000 + seed)
+        draw = random.Random(3000 + seed)
         posts = [
             post | {"time": other["time"]}
             for own in subjects
@@ -67,7 +68,7 @@ def shuffled(subjects: Sequence[Posts]) -> Iterator[Figure]:
 def planted(subjects: Sequence[Posts]) -> Iterator[Figure]:
     """Each outage goes into each airline's posts twice, at a random hour after the airline's first day."""
     outages = tomllib.loads(Path(__file__).with_name("outages.toml").read_text(encoding="utf-8"))
-    draw, found, repeated = random.Random(2000), 0, 0
+    draw, found, repeated = random.Random(4000), 0, 0
     for texts in outages.values():
         for turn in range(PLANTINGS):
             own = subjects[turn % len(subjects)]

@@ -80,7 +80,7 @@ class ResultFilter:
 
     def accepts(self, line: bytes, timestamp: float) -> bool:
         """`timestamp` stands in for the time of a result that has none."""
-        if self.subject is self.sentiment is self.since is None:
+        if self.subject is None and self.sentiment is None and self.since is None:
             return True
         try:
             result = msgspec.json.decode(line, type=dict[str, Any])

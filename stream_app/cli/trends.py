@@ -49,8 +49,10 @@ def command(
     tracker, started = TrendTracker(window_seconds(window)), time.time()
     announce_compiling()
     with progress_bars(wanted=bool(files)) as progress:
-        posts, erasures = Inputs(files, reading, progress), Inputs(links, FileOptions(), progress)
+        posts, erasures = Inputs(files, reading, progress, again=True), Inputs(links, FileOptions(), progress)
         track_posts(tracker, posts, post_pipeline(settings, model), settings[OVERALL_SUBJECT])
+        if "links" in reading.beside_posts:
+            track_erasures(tracker, posts, of="posts")
         if links:
             track_erasures(tracker, erasures)
     rows = tracker.table.posts.records

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from moodwire.ingest.definition import InputKind
 from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch, Refusal
 from moodwire.messages.links import Link
@@ -25,10 +26,10 @@ def track_posts(tracker: TrendTracker, inputs: Inputs, pipeline: PostPipeline, o
     )
 
 
-def track_erasures(tracker: TrendTracker, inputs: Inputs) -> None:
+def track_erasures(tracker: TrendTracker, inputs: Inputs, of: InputKind = "links") -> None:
     """Call this after the posts, so that an erasure without a time covers them all."""
     read, erasures = Reader(Link), []
-    for batch in inputs.batches("links", originals=False):
+    for batch in inputs.batches("links", of, originals=False):
         entries, refusals = read(batch)
         inputs.refuse(batch, refusals)
         erasures += [entry for entry in entries if entry.deleted]

@@ -102,7 +102,7 @@ async def prepare_topics(settings: Settings, topics: Collection[KafkaTopic]) -> 
         if missing and not settings[CREATE_TOPICS]:
             raise _missing(missing.values(), f"{CREATE_TOPICS.name} is off")
         for name, topic in missing.items():
-            if topic.retention_of in existing:
+            if topic.retention_of and topic.retention_of in existing:
                 source = ConfigResource(ConfigResourceType.TOPIC, topic.retention_of, {"retention.ms": None})
                 retention = (await _describe(admin, [source])).get(topic.retention_of, {})
                 missing[name] = replace(topic, options=(*topic.options, *retention.items()))

@@ -71,7 +71,7 @@ OF_ONE_MESSAGE = {
     ("Alert", "subject"): "What the posts are about.",
     ("Alert", "kind"): "More posts than usual, a larger share of negative ones, or new words.",
     ("Alert", "start"): "The start of the period that was unusual, by the posts' own time, in UTC.",
-    ("Alert", "end"): "Its end: the end of the five minutes in which it was noticed.",
+    ("Alert", "end"): "Its end: the end of the minute in which it was noticed.",
     ("Alert", "posts"): "The period's posts, its negative ones, or those with the phrases. Each author and "
     "each text counts once.",
     ("Alert", "expected"): "How many such posts would have been usual.",

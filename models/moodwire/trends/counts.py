@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.numerics.kernels import Doubles, Hashes, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, Longs, kernel
 from moodwire.numerics.record_index import RecordIndex, Records, grown
 from moodwire.text.tokens import combine
 from moodwire.trends.events import POSITIVE, SLOT_SECONDS, cell_keys, numbers_of
@@ -84,13 +84,13 @@ class WindowCounts:
 
     def forget(self, horizon: float, oldest: float) -> None:
         """No post up to `horizon` will be counted or taken back. Windows that end before `oldest` go."""
-        cells, authors = self.cells.records, self.authors.records
+        cells = self.cells.records
         ends = (cells["number"] + 1) * self.seconds
-        closed = (ends <= horizon)[authors["window"]] & (authors["key"] != 0)
-        self.authors.remove(np.flatnonzero(closed).astype(np.int32))
-        old = np.flatnonzero((ends <= oldest) & (cells["key"] != 0) & (cells["changed"] == 0))
-        self._tallies[old] = 0
-        self.cells.remove(old.astype(np.int32))
+        self._remove(ends <= horizon, (ends <= oldest) & (cells["changed"] == 0))
+
+    def drop(self, subjects: Hashes) -> None:
+        theirs = np.isin(self.cells.records["subject"], subjects)
+        self._remove(theirs, theirs)
 
     def arrays(self) -> Arrays:
         cells = self.cells.records
@@ -103,6 +103,12 @@ class WindowCounts:
         self._tallies[places, : tallies.shape[1]] = tallies
         restore_index(self.authors, arrays["authors"])
         self.authors.records["window"] = places[self.authors.records["window"]]
+
+    def _remove(self, closed: Bools, gone: Bools) -> None:
+        """Remove the authors of some windows, and some windows altogether."""
+        _remove_where(self.authors, closed[self.authors.records["window"]])
+        self._tallies[np.flatnonzero(gone)] = 0
+        _remove_where(self.cells, gone)
 
     def _reserve(self, rows: int, columns: int) -> None:
         if rows > len(self._tallies):
@@ -137,9 +143,10 @@ class SlotCounts:
         return self.cells.records[self.places(subject, first, end)]
 
     def forget(self, oldest: float) -> None:
-        cells = self.cells.records
-        old = ((cells["number"] + 1) * SLOT_SECONDS <= oldest) & (cells["key"] != 0)
-        self.cells.remove(np.flatnonzero(old).astype(np.int32))
+        _remove_where(self.cells, (self.cells.records["number"] + 1) * SLOT_SECONDS <= oldest)
+
+    def drop(self, subjects: Hashes) -> None:
+        _remove_where(self.cells, np.isin(self.cells.records["subject"], subjects))
 
 
 def restore_index(index: RecordIndex, saved: NDArray[Any]) -> Ints:
@@ -148,6 +155,10 @@ def restore_index(index: RecordIndex, saved: NDArray[Any]) -> Ints:
     places, _ = index.place(records["key"].copy())
     index.records[places] = records
     return places
+
+
+def _remove_where(index: RecordIndex, chosen: Bools) -> None:
+    index.remove(np.flatnonzero(chosen & (index.records["key"] != 0)).astype(np.int32))
 
 
 def _cells_of(cells: RecordIndex, mentions: Mentions, seconds: int) -> Ints:

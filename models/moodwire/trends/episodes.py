@@ -115,7 +115,7 @@ def _alert_of(subject: str, finding: Finding) -> Alert:
         subject=subject,
         kind=finding.kind,
         start=moment_of(finding.start),
-        end=moment_of(finding.end),
+        end=moment_of(finding.noticed),
         posts=round(len(finding.places) * finding.scale),
         expected=round(finding.expected * finding.scale, 1),
         phrases=[phrase.text for phrase in finding.phrases],

@@ -48,6 +48,11 @@ class Finding:
     def end(self) -> int:
         return (self.slot + 1) * SLOT_SECONDS
 
+    @property
+    def noticed(self) -> float:
+        """The end of the minute of its period's last post. A worker does not wait for the slot to end."""
+        return float(self.texts.times[self.texts.between(self.start, self.end)[-1]] // 60 + 1) * 60
+
     def keys(self, places: Longs) -> set[int]:
         return {self.texts.posts[place].key for place in places.tolist()}
 

@@ -21,7 +21,7 @@ RECENT_HOURS = LENGTHS[-1] // SLOTS_OF_AN_HOUR
 HISTORY_DAYS = 7
 
 # The more posts an hour, the more words are tested, so their log is added to the evidence needed.
-_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 6.5, 4, 0.01
+_ALERT_EVIDENCE, _ALERT_RISE, _ALERT_SHARE = 7.0, 4, 0.01
 # People word one event in many ways. What other rising words show beyond chance counts toward a phrase.
 _MOST_SUPPORT, _SUPPORT_BY_CHANCE, _FEWEST_SUPPORTERS = 4.0, 3.0, 3
 _LISTED_EVIDENCE, _LISTED_RISE = 5.0, 2

@@ -53,6 +53,13 @@ class TextSample:
                 del self._slots[subject, slot][key]
                 self._note(subject, slot, -1)
 
+    def drop(self, subjects: set[int]) -> None:
+        for subject, slot in [each for each in self._slots if each[0] in subjects]:
+            self._thin(subject, slot, 0)
+            del self._slots[subject, slot]
+        self._hours = {subject: hours for subject, hours in self._hours.items() if subject not in subjects}
+        self.changed = {each for each in self.changed if each[0] not in subjects}
+
     def written_by(self, authors: set[int]) -> list[SampledPost]:
         return [post for post in self._posts.values() if post.author in authors]
 

@@ -70,7 +70,7 @@ class EventMaker:
 
         sets: list[SubjectSet] = [(), *map(self._counted_toward, places)]
         excerpts: list[Excerpt] = [
-            (place, posts[place].id, _excerpt(posts[place].record.text))  # type: ignore[union-attr,arg-type]
+            (place, posts[place].id, _excerpt(posts[place].record.text))  # type: ignore[union-attr]
             for place in self._sampled(counted, sets).tolist()
         ]
         return TrendEvents(rows, sets, model.emotions, excerpts)
@@ -111,7 +111,7 @@ class EventMaker:
 
 def _sentiments(scored: ScoredPosts) -> tuple[Longs, Longs]:
     """Each post's whole sentiment, and its sentiment toward each of `scored.subjects`, end to end."""
-    codes = np.array([UNRATED, *(NEGATIVE + SENTIMENTS.index(name) for name in scored.model.sentiments)])  # type: ignore[arg-type]
+    codes = np.array([UNRATED, *(NEGATIVE + SENTIMENTS.index(name) for name in scored.model.sentiments)])
     whole = codes[_strongest(scored, scored.scores.polarity)]
     toward = np.repeat(whole, np.fromiter(map(len, scored.subjects), np.int64, len(whole)))
     return whole, toward

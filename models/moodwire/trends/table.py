@@ -1,13 +1,13 @@
 """The newest version of each post, by which a repeat, an edit or a deletion is known for what it is."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import chain
 
 import msgspec
 import numpy as np
 
-from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, kernel
+from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, Longs, kernel
 from moodwire.numerics.record_index import RecordIndex
 from moodwire.trends.counts import Arrays, Mentions, restore_index
 from moodwire.trends.events import (
@@ -90,7 +90,10 @@ class PostTable:
         rows, erasures = self.posts.records, self.erasures.records
         used, ages = rows["key"] != 0, _ages(rows)
         some = np.concatenate(
-            [each[:: len(each) // 10_000 + 1] for each in (ages[used], erasures["version"][1:])]
+            [
+                each[:: len(each) // 10_000 + 1]
+                for each in (ages[used], erasures["version"][erasures["key"] != 0])
+            ]
         )
         limit = float(np.quantile(some, share, method="higher"))
         old = np.flatnonzero(used & (ages <= limit)).astype(np.int32)
@@ -100,9 +103,10 @@ class PostTable:
         self.erasures.remove(np.flatnonzero(spent).astype(np.int32))
         return len(old)
 
-    def renumber_sets(self) -> None:
-        """Drop the sets that no row has."""
-        rows, sets = self.posts.records, list(self.sets)
+    def renumber_sets(self, subjects: Container[str]) -> None:
+        """Drop the sets that no row has. From now on, the rows count only toward these subjects."""
+        rows = self.posts.records
+        sets = [tuple(name if name in subjects else "" for name in names) for names in self.sets]
         used = np.flatnonzero(np.bincount(rows["subjects"]))
         self.sets, self._bounds, self._subjects = {(): 0}, self._bounds[:2], self._subjects[:0]
         numbers = np.zeros(len(sets), np.uint32)
@@ -166,7 +170,7 @@ def _keep_newest(held: Rows, places: Ints, rows: Rows) -> tuple[Rows, Rows]:
 
 
 @kernel
-def _mentions(rows: Rows, bounds: Ints, subjects: Hashes) -> tuple[Ints, Mentions]:
+def _mentions(rows: Rows, bounds: Longs, subjects: Hashes) -> tuple[Ints, Mentions]:
     size = 0
     for row in rows:
         size += bounds[row.subjects + 1] - bounds[row.subjects]

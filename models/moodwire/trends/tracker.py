@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from datetime import datetime
 
 import msgspec
@@ -141,6 +141,16 @@ class TrendTracker:
             self._drop_unused_subjects()
         return forgotten
 
+    def drop_small_subjects(self, spared: Container[str]) -> None:
+        """Stop tracking the subjects with too few posts for an alert, so that stray names take no room."""
+        totals = self.windows.totals(-math.inf, math.inf)
+        small = [each for each, counts in totals.items() if counts.sum() < FEWEST_AUTHORS]
+        dropped = np.array([each for each in small if self._names[each] not in spared], np.uint64)
+        self.windows.drop(dropped)
+        self.slots.drop(dropped)
+        self.sample.drop(set(dropped.tolist()))
+        self._drop_unused_subjects()
+
     def is_over(self, most_posts: int) -> bool:
         """Whether the posts, or what is kept about them, take more room than `most_posts` ordinary ones."""
         others = max(
@@ -182,7 +192,7 @@ class TrendTracker:
         used = set(np.unique(self.windows.cells.records["subject"]).tolist())
         self.subjects = {name: subject for name, subject in self.subjects.items() if subject in used}
         self._names = {subject: name for name, subject in self.subjects.items()}
-        self.table.renumber_sets()
+        self.table.renumber_sets(self.subjects)
 
     def _count(self, rows: Rows, change: int) -> None:
         _, mentions = self.table.mentions(rows)

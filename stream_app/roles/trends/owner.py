@@ -39,6 +39,7 @@ T = TypeVar("T")
 _PAUSE_FOR_WORK, _SHORTEST_PAUSE, _LONGEST_PAUSE = 150, 1, 30
 _IDLE_ROUND_SECONDS = 5
 _LONGEST_ROUND_SECONDS = 300
+_TIDYING_SECONDS = 60
 # A checkpoint is due after so many events for each post held, or after a time that grows with the posts.
 _EVENTS_FOR_A_POST, _FEWEST_EVENTS = 2, 1_000_000
 _CHECKPOINT_SECONDS, _SECONDS_FOR_A_POST = 15, 3.6e-4
@@ -58,7 +59,8 @@ class TrendOwner:
         self._offset = self._unsaved = 0
         self._unpublished: set[SubjectHour] = set()
         self._saved_at = time.monotonic()
-        self._news = True
+        self._news, self._crowded, self._tidy_at = True, False, 0.0
+        self._named = {OVERALL, *role.settings[SUBJECTS]}
 
     async def run(self) -> None:
         settings, started = self._settings, time.monotonic()
@@ -80,10 +82,11 @@ class TrendOwner:
     def _wanted(self, subject: str) -> bool:
         if not subject or zlib.crc32(subject.encode()) % self._partitions != self._partition.number:
             return False
-        named = {OVERALL, *self._settings[SUBJECTS]}
+        named = self._named
         unnamed = len(self._tracker.subjects) - sum(name in self._tracker.subjects for name in named)
         refused = subject not in named and unnamed >= self._settings[TRENDS_MAX_SUBJECTS]
         report_dropped("subjects", refused)
+        self._crowded |= refused
         return not refused
 
     async def _work(self, function: Callable[..., T], *arguments: object) -> T:
@@ -192,6 +195,9 @@ class TrendOwner:
         self._gauges.update(self._tracker, now)
         seconds = time.thread_time() - started
         self._make_room()
+        if self._crowded and time.monotonic() > self._tidy_at:
+            self._tracker.drop_small_subjects(self._named)
+            self._crowded, self._tidy_at = False, time.monotonic() + _TIDYING_SECONDS
         return windows, alerts, seconds
 
     async def _check(self, published: AIOKafkaConsumer) -> bool:

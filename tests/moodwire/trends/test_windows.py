@@ -159,3 +159,14 @@ def test_a_damaged_message_is_refused_with_a_value_error(stream, score):
     for cut in stream.rng.sample(range(len(message)), 50):
         with pytest.raises(ValueError, match=r"."):
             TrendEvents.unpacked(message[:cut])
+
+
+def test_small_subjects_can_be_dropped_and_their_posts_still_deleted(stream, score):
+    junk = stream.post(stream.start, subjects=["acme", "named", *map(str, range(90))])
+    posts = stream.steady(1, 10)
+    tracker = tracked([score([junk, *posts])])
+    tracker.drop_small_subjects({"named"})
+    assert set(tracker.subjects) == {"acme", "named", "overall"}
+    later = stream.post(stream.start, subjects=["7"])
+    tracked([score([later, {"id": junk["id"], "deleted": True}])], tracker)
+    assert list(tracker.all_windows()) == list(tracked([score([*posts, later])]).all_windows())
