@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import NMF
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.cluster import KMeans  # type: ignore[import-untyped]
+from sklearn.decomposition import NMF  # type: ignore[import-untyped]
+from sklearn.feature_extraction.text import TfidfVectorizer  # type: ignore[import-untyped]
+from sklearn.metrics import normalized_mutual_info_score  # type: ignore[import-untyped]
 
 from benchmarks.figures import Figure, dataset
 from benchmarks.peers import peer_command
