@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import time
 from collections import Counter
 
 import jsonschema
@@ -23,12 +24,12 @@ ANSWER = Said(11, 2, "Not at all, I love it. It is superb!", QUESTION)
 ORPHAN = Said(21, 3, "It is terrible.", Said(20, 1, "Never sent?"))
 
 
-def produce_to(kafka, ending, partition, *messages):
+def produce_to(kafka, ending, partition, *messages, **options):
     async def produce():
         async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
             for message in messages:
                 await producer.send_and_wait(
-                    kafka.name(ending), json.dumps(message).encode(), partition=partition
+                    kafka.name(ending), json.dumps(message).encode(), partition=partition, **options
                 )
 
     kafka.create(ending)
@@ -100,7 +101,7 @@ def test_one_worker_takes_each_presets_own_shapes_to_post_user_and_qa_results(ka
     check_schemas(kafka, "post-sentiment", "user-sentiment", "qa-sentiment")
 
 
-def test_a_join_holds_across_two_workers_and_a_restart(kafka):
+def test_a_join_holds_across_two_workers_a_wild_timestamp_and_a_restart_but_forgets_an_erased_user(kafka):
     questions = [Said(100 * n, 1, "Does it break?") for n in range(1, 13)]
     answers = [Said(each.id + 1, 2, "Yes.", each) for each in questions]
     lines = kafka.cli(
@@ -116,6 +117,8 @@ def test_a_join_holds_across_two_workers_and_a_restart(kafka):
     def confidences():
         return Counter(each["confidence"] for each in kafka.latest("qa-sentiment").values())
 
+    for partition in range(4):
+        produce_to(kafka, "posts", partition, {"items": []}, timestamp_ms=int(time.time() + 3000) * 1000)
     # Each answer lies one partition on from its question, and so with the other worker.
     workers = [kafka.worker("qa", format="stackexchange", ready=False) for _ in range(2)]
     for worker in workers * 2:
@@ -129,11 +132,18 @@ def test_a_join_holds_across_two_workers_and_a_restart(kafka):
     for worker in workers:
         worker.process.terminate()
         worker.process.wait()
-    assert kafka.committed("qa") == 20
+    assert kafka.committed("qa") == 24
 
     send(answers[8:10] + questions[10:], 2)
-    kafka.worker("qa", format="stackexchange")
-    kafka.wait(lambda: confidences() == {joined: 12})
+    worker = kafka.worker("users,qa", format="stackexchange")
+    kafka.wait(lambda: confidences() == {joined: 12} and kafka.committed("qa") == 28)
+
+    # The erasure comes to another Kafka topic, which the qa role does not read.
+    size = worker.metrics().total("moodwire_join_bytes", role="qa")
+    kafka.produce("links", [{"user": 1, "deleted": True}])
+    kafka.wait(lambda: worker.metrics().total("moodwire_join_bytes", role="qa") != size)
+    send([Said(102, 2, "Yes.", questions[0])], 0)
+    kafka.wait(lambda: confidences() == {joined: 12, alone: 1})
 
 
 def test_whatever_bytes_arrive_on_any_input_the_worker_goes_on_and_loses_no_neighbour(kafka):
