@@ -5,15 +5,21 @@ import json
 import random
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import jsonschema
 from aiokafka import AIOKafkaProducer
 
 from benchmarks.formats.shapes import SHAPES, START, Said, did, discourse, jetstream, stackexchange
+from moodwire.ingest.definition import Source
 from moodwire.messages.fields import MAX_MESSAGE_BYTES
 from moodwire.users.model import UserGraph
+from stream_app.kafka.reading import Fetched
 from stream_app.roles.users.live import live_table
 from stream_app.schemas.generate import schema_of
+from stream_app.settings import Settings
+from stream_app.worker.feeds import Feed
+from stream_app.worker.steps import RoleThread
 from tests.damage import damaged
 
 ERRORS = "__connect.errors."
@@ -224,3 +230,19 @@ def test_dead_letters_are_listed_by_cause_and_replayed_once_after_a_fix(kafka):
     done = kafka.cli("send", "posts", "--format", "bluesky", stdin=[SHAPES["bluesky"].write(ANSWER)])
     assert f"1 to {kafka.name('posts')}, 1 to {kafka.name('links')}" in done.stderr
     assert SHAPES["bluesky"].id(ANSWER) in kafka.latest("post-sentiment", 4)
+
+
+def test_two_handlers_of_one_kind_share_one_translation():
+    seen = []
+
+    async def handle(fetched, outbox):
+        seen.append(fetched.values)
+
+    feed = Feed("posts", "reviews", None, RoleThread("posts"), Settings())
+    for _ in range(2):
+        feed.add(Source("reviews", fields={"posts": {"text": "body"}}), "posts", handle)
+    values, records = [b'{"schema": {}, "payload": {"body": "Hi"}}'], [SimpleNamespace(headers=[])]
+    fetched = Fetched(values, [None], [0.0], "reviews", [0], records)
+    asyncio.run(feed(fetched, SimpleNamespace(about=lambda part: None)))
+    assert seen == [[b'{"text":"Hi"}']] * 2
+    assert seen[0] is seen[1]
