@@ -16,6 +16,7 @@ from stream_app.terminal import say
 @click.option("--messages", default=Plan.messages, help="The least to send.")
 @click.option("--rate", default=Plan.rate, help="Messages a second.")
 @click.option("--session-timeout-ms", default=Plan.session_timeout_ms)
+@click.option("--request-timeout-ms", default=Plan.request_timeout_ms)
 @click.option("--model", default=Plan.model, help="For posts and for Q&A.")
 @click.option("--seed", default=Plan.seed, help="Of the traffic, the order of the faults and their victims.")
 def main(**plan: Any) -> None:

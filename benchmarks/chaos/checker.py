@@ -129,6 +129,13 @@ class Checker:
             for user in map(_decode, self._run("users", *files))
         }
 
+    def expected_windows(self) -> set[bytes]:
+        return set(
+            map(
+                _counts, self._run("trends", str(self._folder / "posts"), f"--links={self._folder / 'links'}")
+            )
+        )
+
     def messages(self, settings: Settings, twins: Mapping[str, str]) -> Iterator[Figure]:
         """Results of posts and pairs, and dead letters. `twins` maps models to those that score alike."""
         for kind, command in (("posts", "score"), ("qa", "qa")):
@@ -154,6 +161,16 @@ def published_users(settings: Settings) -> Users:
     return {
         (user.subject, user.user or ""): user.positive for user in map(_decode, filter(None, latest.values()))
     }
+
+
+def published_windows(settings: Settings) -> set[bytes]:
+    latest = dict(messages_in(settings, result_topic(settings, "trends").name))
+    return set(map(_counts, filter(None, latest.values())))
+
+
+def _counts(window: bytes) -> bytes:
+    """A window without its phrases, which a worker finds in a bounded sample of the texts."""
+    return orjson.dumps(orjson.loads(window) | {"phrases": None})
 
 
 def _figures(what: str, comparison: Comparison) -> Iterator[Figure]:

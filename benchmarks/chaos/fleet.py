@@ -94,8 +94,8 @@ class Fleet:
         self.wait(lambda: all(pod.worker.get("/readyz")[0] == 200 for pod in self.pods), "/readyz")
 
     def wait_until_serving(self) -> None:
-        """Ready but for the user-link table, so the next fault may well fall in its recovery."""
-        serving = "ok\n", "not ready: users\n"
+        """Ready but for the roles' tables, so the next fault may well fall in their recovery."""
+        serving = "ok\n", "not ready: users\n", "not ready: trends\n", "not ready: users, trends\n"
         self.wait(lambda: all(pod.worker.get("/readyz")[1] in serving for pod in self.pods), "the workers")
 
     def wait_until_moving(self) -> None:

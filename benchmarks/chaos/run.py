@@ -12,7 +12,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from benchmarks.chaos.checker import USER_MARGIN, Checker, published_users, users_that_differ
+from benchmarks.chaos.checker import (
+    USER_MARGIN,
+    Checker,
+    published_users,
+    published_windows,
+    users_that_differ,
+)
 from benchmarks.chaos.faults import WORKERS, Faults
 from benchmarks.chaos.fleet import Fleet
 from benchmarks.chaos.proxy import proxied_cluster
@@ -41,9 +47,10 @@ class Plan:
 
     faults: int = 100
     messages: int = 5_000_000
-    rate: int = 5000
+    rate: int = 2500
     users: int = 5000
     session_timeout_ms: int = 10_000
+    request_timeout_ms: int = 40_000
     retrain_interval: int = 120
     model: str = "fast"
     seed: int = 0
@@ -54,7 +61,10 @@ class Plan:
 def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
     environment = {
         "MOODWIRE_SESSION_TIMEOUT_MS": str(plan.session_timeout_ms),
+        "MOODWIRE_REQUEST_TIMEOUT_MS": str(plan.request_timeout_ms),
         "MOODWIRE_USERS_INTERVAL": "3",
+        "MOODWIRE_TRENDS_PARTITIONS": str(WORKERS),
+        "MOODWIRE_TRENDS_MAX_POSTS": str(4 * max(plan.messages, Plan.messages)),
         "MOODWIRE_POSTS_MODEL": plan.model,
         "MOODWIRE_QA_MODEL": plan.model,
         # Trainings run and are killed, but the labels are noise and no posts are sampled. So no new model
@@ -98,6 +108,7 @@ def run(plan: Plan, say: Callable[[str], None]) -> Iterator[Figure]:
         )
         yield from _users(fleet, checker)
         yield from _training(fleet, checker)
+        yield from _trends(fleet, checker)
         fleet.close()
         yield from checker.messages(fleet.settings, dict.fromkeys(twins, model.version))
         for reason, count in fleet.exits.most_common():
@@ -165,6 +176,16 @@ def _users(fleet: Fleet, checker: Checker) -> Iterator[Figure]:
     yield Figure("  the largest difference", max(gaps, default=0))
     yield Figure("Erased users", len(checker.erased), at_least=1)
     yield Figure("  still published", sum(user in checker.erased for _, user in found), at_most=0)
+
+
+def _trends(fleet: Fleet, checker: Checker) -> Iterator[Figure]:
+    expected = checker.expected_windows()
+    with suppress(MoodwireError):
+        fleet.wait(lambda: published_windows(fleet.settings) == expected, "the windows")
+    yield Figure("Windows of `moodwire trends`", len(expected), at_least=1)
+    yield Figure(
+        "  that differ, or are in one alone", len(published_windows(fleet.settings) ^ expected), at_most=0
+    )
 
 
 def _training(fleet: Fleet, checker: Checker) -> Iterator[Figure]:

@@ -24,7 +24,15 @@ def test_users_may_differ_by_the_margin_and_no_more():
 
 
 def test_nothing_is_lost_or_invented_after_one_fault_of_each_kind():
-    plan = Plan(faults=10, messages=0, rate=500, users=300, session_timeout_ms=3000, retrain_interval=30)
+    plan = Plan(
+        faults=10,
+        messages=0,
+        rate=500,
+        users=300,
+        session_timeout_ms=3000,
+        request_timeout_ms=8000,
+        retrain_interval=30,
+    )
     figures = list(run(plan, print))
     # Times are for `make chaos` to judge, since a busy machine stretches them.
     assert [str(figure) for figure in figures if figure.missed and figure.unit != "s"] == []
