@@ -1,6 +1,9 @@
 """`moodwire demo`."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from subprocess import DEVNULL
 
 import click
 
@@ -9,9 +12,10 @@ from stream_app.cli.file_options import reading_options, refuse_reading_options
 from stream_app.demo.runner import DemoRunner
 from stream_app.demo.traffic import every_scene
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.local.broker import HOST, local_broker
+from stream_app.local.broker import HOST, free_ports, local_broker
 from stream_app.local.interrupts import until_interrupted
-from stream_app.local.worker import local_worker
+from stream_app.local.tether import tethered
+from stream_app.local.worker import MOODWIRE, local_worker, without_settings
 from stream_app.settings import Settings, load_settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS
 from stream_app.settings.posts import POSTS_MODEL
@@ -52,7 +56,18 @@ def command(
         with local_worker(environment, port=http_port) as worker:
             worker.wait_until_ready()
             say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
-            runner = DemoRunner(scenes, worker, load_settings({}, environment))
-            asyncio.run(runner.run(inputs, seconds))
+            with _served_report(broker.address) as address:
+                say(f"The report is at {address}")
+                runner = DemoRunner(scenes, worker, load_settings({}, environment))
+                asyncio.run(runner.run(inputs, seconds))
     if inputs:
         inputs.finish()
+
+
+@contextmanager
+def _served_report(broker: str) -> Iterator[str]:
+    """The report's address. It has a process of its own, so that making a page does not hold up the demo."""
+    [port] = free_ports(0)
+    command = *MOODWIRE, "report", "--serve", "--port", str(port), BOOTSTRAP_SERVERS.flag, broker
+    with tethered(command, env=without_settings(), stdout=DEVNULL, stderr=DEVNULL):
+        yield f"http://{HOST}:{port}/"

@@ -46,6 +46,7 @@ class LazyGroup(click.Group):
         "users": "Work out each user's sentiment from posts, links and labels.",
         "qa": "Label the Q&A pairs in files.",
         "trends": "Count each subject's posts over time, or find the alerts in them.",
+        "report": "Write a page that says how each subject is doing, what changed, and why.",
         "topics": "List a model's topics.",
         "train": "Train a model from labels.",
         "evaluate": "Measure a model against labels.",

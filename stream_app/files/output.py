@@ -66,12 +66,16 @@ def opened_output(path: Path | None, inputs: Sequence[str]) -> Iterator[ResultWr
         raise UsageError(f"--output: {suffix} is not written; a spreadsheet opens .csv")
     if suffix == ".parquet" and zipped:
         raise UsageError("--output: Parquet is compressed already; leave out .gz")
-    if path.exists() and any(file != "-" and path.samefile(file) for file in inputs):
-        raise UsageError(f"--output: {path} is also an input, which would be lost")
+    refuse_input_as_output(path, inputs)
     stream: Any
-    with _replacing(path) as file, gzip.GzipFile(path.name, "wb", 4, file) if zipped else file as stream:
+    with replacing(path) as file, gzip.GzipFile(path.name, "wb", 4, file) if zipped else file as stream:
         yield (writer := _writer(suffix, stream))
         writer.close()
+
+
+def refuse_input_as_output(path: Path, inputs: Sequence[str]) -> None:
+    if path.exists() and any(file != "-" and path.samefile(file) for file in inputs):
+        raise UsageError(f"--output: {path} is also an input, which would be lost")
 
 
 def _writer(suffix: str, file: IO[bytes]) -> ResultWriter:
@@ -88,7 +92,7 @@ def _writer(suffix: str, file: IO[bytes]) -> ResultWriter:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Any]:
+def replacing(path: Path) -> Iterator[Any]:
     """Write to NAME.part, which takes the name once it is whole. A device or a pipe is written directly."""
     direct = path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")
     direct = direct or (path.exists() and not path.is_file())

@@ -13,6 +13,7 @@ from moodwire.ingest.decoding import PayloadDecoders, decoded, is_plain
 from moodwire.ingest.definition import PRESETS, InputKind, Source
 from moodwire.ingest.joins import Join
 from moodwire.ingest.translator import TranslatedBatch, Translator
+from moodwire.messages.batch import Batch
 from stream_app.kafka.join_backfill import JoinBackfill
 from stream_app.kafka.private.records import Record
 from stream_app.kafka.public import NATIVE_HEADER
@@ -71,6 +72,14 @@ class Route:
                     columns = native.values, native.keys, native.timestamps
                     await self._handle(Fetched(*columns, part.topic, partitions, records), outbox)
         return skipped
+
+    def native_batches(self, fetched: Fetched) -> Iterator[Batch]:
+        """The records that `run` would hand on, for a reader that answers none of them."""
+        for native_kind, run in _runs(fetched):
+            if native_kind == self.kind.encode() or not self.source.translates(self.kind):
+                yield run
+            elif native_kind is None:
+                yield self._translate(run)
 
     def observe(self, fetched: Fetched) -> None:
         try:

@@ -53,7 +53,8 @@ def continued(
 ) -> TopicModel:
     """At most `most` topics, over a new vocabulary. The words that it lacks leave the old topics."""
     if not old.refitted and len(old) and len(tokens.bounds) - 1 >= TEXTS_TO_REFIT:
-        return _refitted(old, vocabulary, tokens, rows, most, 3 * sweeps, rng, progress)
+        topics = min((len(tokens.bounds) - 1) // _TEXTS_PER_TOPIC, _MOST_REFITTED, most)
+        return refitted(old, vocabulary, tokens, rows, topics, 3 * sweeps, rng, progress)
     old_rows = vocabulary.table.find(old.vocabulary.table.keys[old.rows])
     chosen = np.union1d(old_rows[old_rows >= 0], topic_words(vocabulary, tokens, rows)).astype(np.int32)
     pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
@@ -84,18 +85,17 @@ def continued(
     return _with_ids(unnamed, columns, old, tokens, rows)
 
 
-def _refitted(
+def refitted(
     old: TopicModel,
     vocabulary: Vocabulary,
     tokens: Tokens,
     rows: Ints,
-    most: int,
+    topics: int,
     sweeps: int,
     rng: np.random.Generator,
     progress: Progress,
 ) -> TopicModel:
     """Topics from these texts alone. An old topic that comes again keeps its id and its name."""
-    topics = min((len(tokens.bounds) - 1) // _TEXTS_PER_TOPIC, _MOST_REFITTED, most)
     chosen = topic_words(vocabulary, tokens, rows) if topics else np.zeros(0, np.int32)
     pairs = sample_biterms(vocabulary, chosen, tokens, rows, old.window, _MOST_BITERMS, rng)
     counts = new_counts(above_chance(pairs, rng), len(chosen), topics, sweeps, rng, progress)

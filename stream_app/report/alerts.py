@@ -1,0 +1,60 @@
+"""The alerts and the new phrases in a report's posts, found just as `moodwire trends` finds them."""
+
+import math
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from moodwire.trends.events import OWN_SENTIMENTS, POST_ROW, TrendEvents, name_hashes
+from moodwire.trends.phrases import typical_phrases
+from moodwire.trends.sample import HOUR
+from moodwire.trends.terms import PostTerms
+from moodwire.trends.tracker import TrendTracker
+from stream_app.report.columns import CODES, PostColumns
+
+MOST_TEXTS = 150_000
+"""Every post is counted, but the words of only so many, picked at random, are read."""
+
+
+class NewPhrase(NamedTuple):
+    text: str
+    authors: int
+    ids: list[str]
+
+
+def tracker_of(columns: PostColumns, subjects: Collection[str]) -> TrendTracker:
+    """A tracker of those subjects, with the posts that have a time."""
+    dated = np.flatnonzero(~np.isnan(columns.times))
+    outcomes, rows = columns.outcome_numbers[dated], np.zeros(len(dated), POST_ROW)
+    rows["key"], rows["author"] = columns.keys[dated], columns.users[dated]
+    rows["time"] = rows["version"] = columns.times[dated]
+    rows["subjects"] = outcomes + 1
+    rows["model"] = (name_hashes([each.model for each in columns.outcomes]) % 0xFFFF + 1)[outcomes]
+    codes = [[CODES[sentiment] for sentiment in toward.values()] for toward in columns.toward]
+    rows["sentiments"] = np.array(list(map(_packed, codes)), np.uint32)[outcomes]
+    posts = (columns.posts[row] for row in dated[:MOST_TEXTS].tolist())
+    excerpts = [(place, post.id, post.text) for place, post in enumerate(posts) if post.text]
+    tracker = TrendTracker(wanted=subjects.__contains__)
+    tracker.add(TrendEvents(rows, [(), *map(tuple, columns.toward)], (), excerpts), time.time())
+    return tracker
+
+
+def new_phrases(tracker: TrendTracker, subject: str, end: float) -> list[NewPhrase]:
+    """The words that set a subject's last 24 hours apart from the 24 before, if it had posts in both."""
+    key, start = tracker.subjects.get(subject, 0), end - 24 * HOUR
+    first = int(start // HOUR)
+    earlier = tracker.sample.hours(key, first - 24, first)
+    texts = PostTerms.joined(tracker.sample.hours(key, first, math.ceil(end / HOUR)))
+    if not any(hour.posts for hour in earlier):
+        return []
+    return [
+        NewPhrase(each.text, len(each.places), [texts.posts[place].id for place in each.places.tolist()])
+        for each in typical_phrases(tracker.sample, key, texts, texts.between(start, end))
+    ]
+
+
+def _packed(codes: list[int]) -> int:
+    """Two bits for each subject. The last code is the whole post's, which further subjects share."""
+    return sum(code << 2 * place for place, code in enumerate([*codes[:-1][:OWN_SENTIMENTS], codes[-1]]))
