@@ -141,7 +141,13 @@ def dashboard() -> Board:
             ),
         ],
     )
-    board.section("Complaints", [_complaints("topic", "complaint_topics_total")])
+    board.section(
+        "Complaints",
+        [
+            _complaints("topic", "complaint_topics_total"),
+            _complaints("category", "complaint_categories_total"),
+        ],
+    )
     sides = "users_by_sentiment"
     positive = total(sides, _CHOSEN, 'sentiment="positive"', by="subject")
     decided = total(sides, _CHOSEN, 'sentiment!="unknown"', by="subject")

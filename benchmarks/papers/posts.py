@@ -11,9 +11,10 @@ from benchmarks.papers.claims import claims
 from moodwire.numerics.kernels import Floats
 from moodwire.numerics.measures import ratio
 from moodwire.numerics.sparse import Sparse
-from moodwire.posts.evaluation import HeadEvaluation, evaluate
+from moodwire.posts.evaluation import HeadEvaluation, evaluate_head
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
+from moodwire.posts.scores import Answers
 from moodwire.posts.tme.model import softmax
 from moodwire.text.tokens import tokenize
 
@@ -78,10 +79,10 @@ class Halves:
             words.heads.features.of(words.reader.read(tokenize(half.texts)))
             for half in (self.train, self.test)
         )
-        scores = words.predict(self.test.texts)._replace(
-            emotions=method(train, self.train.emotions.shares, test)
+        chances, read = method(train, self.train.emotions.shares, test), words.predict(self.test.texts).ok
+        figures = evaluate_head(
+            Answers(self.test.emotions, words.emotions, chances, read, np.arange(len(read)))
         )
-        figures = evaluate(self.test, scores, words.classes).emotions
         assert figures
         return figures
 

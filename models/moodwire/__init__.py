@@ -14,7 +14,7 @@ from moodwire.errors import MoodwireError
 from moodwire.numerics.cores import use_cores
 
 if TYPE_CHECKING:
-    from moodwire.messages.posts import PostScore
+    from moodwire.messages.posts import PostScore, TargetScore
     from moodwire.posts.model import PostModel
     from moodwire.posts.suggesting import suggest
     from moodwire.qa.model import QAModel
@@ -31,6 +31,7 @@ __all__ = [
     "compare",
     "score",
     "score_frame",
+    "score_targets",
     "suggest",
     "use_cores",
 ]
@@ -59,6 +60,11 @@ def score(texts: Iterable[str]) -> "list[PostScore]": ...
 def score(texts: str | Iterable[str]) -> "PostScore | list[PostScore]":
     """Score a text, or each of several, with the starter model."""
     return _starter().score(texts)
+
+
+def score_targets(text: str, subjects: Iterable[str]) -> "list[TargetScore]":
+    """A text's sentiment toward each of these subjects, by the starter model."""
+    return _starter().score_targets(text, subjects)
 
 
 def score_frame(column: Any, model: "PostModel | None" = None) -> Any:

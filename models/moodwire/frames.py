@@ -9,8 +9,11 @@ import msgspec
 from moodwire.errors import BadRecordError
 from moodwire.messages.posts import PostScore
 
+BY_SUBJECT = "by_subject"
+"""A field that tables add to a result, with the sentiment toward each subject by its name."""
+
 # Each name in these objects gets a column, with this before it.
-_PREFIXES = {"polarity": "", "emotions": "emotion_", "categories": "category_"}
+_PREFIXES = {"polarity": "", "emotions": "emotion_", "categories": "category_", BY_SUBJECT: "target_"}
 # Of each object in these lists, one field is shown.
 _SHOWN_FIELDS = {"topics": "name", "keywords": "text", "targets": "sentiment"}
 _LEFT_OUT = "time", "updated", "kept", "sentences", "answer"

@@ -205,6 +205,10 @@ class Model(ABC, Generic[L]):
         """The labels without the class names that are too rare to learn, and how often each of those came."""
         return examples, {}
 
+    def cannot_learn(self, head: str) -> str | None:
+        """Why this model cannot be adapted to labels for that head, if it cannot."""
+        return None
+
     @abstractmethod
     def candidate(
         self,

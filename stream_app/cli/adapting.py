@@ -29,7 +29,7 @@ folds_option = click.option(
 
 def report_typos(set_aside: Mapping[str, int]) -> None:
     for name, posts in list(set_aside.items())[:_TYPOS_SHOWN]:
-        say(f"The emotion {name!r} was set aside as a likely typo: it has too few posts ({posts:,}).")
+        say(f"The name {name!r} was set aside as a likely typo: it has too few posts ({posts:,}).")
     if len(set_aside) > _TYPOS_SHOWN:
         say(f"So were {len(set_aside) - _TYPOS_SHOWN:,} more.")
 

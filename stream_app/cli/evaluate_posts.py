@@ -11,8 +11,8 @@ from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.kept import FieldCopier
 from moodwire.ingest.reading import Entry
 from moodwire.messages.labels import PostLabel
-from moodwire.posts.evaluation import HeadEvaluation, PostEvaluation, evaluate
-from moodwire.posts.examples import Examples
+from moodwire.posts.evaluation import HeadEvaluation, PostEvaluation
+from moodwire.posts.examples import HEADS, TARGETS, Examples
 from moodwire.posts.model import PostModel
 from stream_app.cli.adapting import against_option, folds_option, print_comparison, report_trained_on
 from stream_app.cli.file_options import files_argument
@@ -63,10 +63,13 @@ def command(
     examples = Examples.from_entries(labels)
     other = PostModel.named(against) if against else chosen
     for each in {model.version: model for model in (chosen, other)}.values():
-        if each.emotions and (lacking := sorted({*examples.emotions.names} - {*each.emotions})):
-            say(
-                f"{each.version} has no emotion named {', '.join(lacking)}, so such labels are misses for it."
-            )
+        for head, noun in ("emotions", "emotion"), ("categories", "category"):
+            known = each.classes[head]
+            if known and (lacking := sorted({*examples.votes(head).names} - {*known})):
+                say(
+                    f"{each.version} has no {noun} named {', '.join(lacking)}, "
+                    "so such labels are misses for it."
+                )
     if against or folds:
         print_comparison(examples, chosen, other, folds, as_json)
     else:
@@ -78,25 +81,24 @@ def command(
 def _print_evaluation(
     examples: Examples, chosen: PostModel, by: str | None, group_of: dict[str, str], as_json: bool
 ) -> None:
-    scores = chosen.predict(examples.texts)
-    whole = evaluate(examples, scores, chosen.classes)
-    if not (whole.sentiment or whole.emotions):
-        raise MoodwireError("the labels and the model have neither sentiment nor emotions in common")
+    whole = chosen.evaluate(examples)
+    if not (heads := [head for head in (*HEADS, TARGETS) if getattr(whole, head)]):
+        raise MoodwireError(
+            "the model gives none of what the labels have: sentiment, emotions, categories or targets"
+        )
     members = defaultdict(list)
     for row, id in enumerate(examples.ids if by else []):
         members[group_of[id]].append(row)
     groups = {
-        group: evaluate(examples.take(np.array(rows)), scores.take(rows), chosen.classes)
-        for group, rows in sorted(members.items())
+        group: chosen.evaluate(examples.take(np.array(rows))) for group, rows in sorted(members.items())
     }
     if as_json:
         print_json(
             {"model": chosen.version, **msgspec.structs.asdict(whole), **({"by": groups} if by else {})}
         )
     else:
-        for head in ("sentiment", "emotions"):
-            if getattr(whole, head):
-                _print_head(f"{head}, by {chosen.version}", head, whole, by or "", groups)
+        for head in heads:
+            _print_head(f"{head}, by {chosen.version}", head, whole, by or "", groups)
 
 
 def _read(inputs: Inputs, by: str | None) -> tuple[list[Entry[PostLabel]], dict[str, str]]:

@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Print the posts in FILEs that are most worth labelling: uncertain, varied and distinct, best first.
 
-    Add a sentiment or emotions to a line or a row, and it is a label.
+    Add a sentiment, emotions or categories to a line or a row, and it is a label.
     """
     announce_compiling()
     chosen = PostModel.named(model or settings[POSTS_MODEL])
@@ -46,11 +46,12 @@ def command(
         picked = [posts[place] for place in suggest((text for _, text in posts), count, chosen)]
     scores = chosen.score(text for _, text in picked)
     rows = [{"id": entry.id, "user": entry.user, "text": text} for entry, text in picked]
-    guesses = [{"status": each.status, "polarity": each.polarity, "emotion": each.emotion} for each in scores]
+    shown = "status", "polarity", "emotion", *(["category"] if chosen.categories else [])
+    guesses = [{field: getattr(each, field) for field in shown} for each in scores]
     with opened_output(output, files) as writer:
         if writer.shows_inputs:
-            cells = [[entry.id, entry.user or "", text, "", ""] for entry, text in picked]
-            labels = InputRows(["id", "user", "text", "sentiment", "emotions"], cells)
+            cells = [[entry.id, entry.user or "", text, "", "", ""] for entry, text in picked]
+            labels = InputRows(["id", "user", "text", "sentiment", "emotions", "categories"], cells)
             writer.add(writer.page(list(map(msgspec.json.encode, guesses)), labels))
         else:
             lines = (row | {"guess": guess} for row, guess in zip(rows, guesses, strict=True))

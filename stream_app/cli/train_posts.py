@@ -8,7 +8,7 @@ import click
 from moodwire.ingest.versions import latest
 from moodwire.messages.labels import PostLabel
 from moodwire.messages.posts import Post
-from moodwire.posts.examples import Examples
+from moodwire.posts.examples import TARGETS, Examples
 from moodwire.posts.model import PostModel
 from moodwire.posts.options import PostTrainingOptions
 from moodwire.privacy import learnable_texts
@@ -37,7 +37,7 @@ def command(
     settings: Settings,
     **options: Any,
 ) -> None:
-    """Train topics, sentiment and emotions from the post labels in FILEs."""
+    """Train topics, sentiment, emotions, categories and targets from the post labels in FILEs."""
     if base:
         refuse_flags("does nothing with --base, whose topics keep their own window", "--window")
     announce_compiling()
@@ -51,6 +51,8 @@ def command(
         model = PostModel.train(examples, base=adapted, unlabelled=texts, progress=progress, **options)
     model.save(out)
     report_typos(model.stored.details.get("set_aside", {}))
+    if any(examples.targets) and (reason := model.cannot_learn(TARGETS)):
+        say(f"Some labels were not used. {reason}.")
     say(f"Trained {model.version} on {len(labels):,} labels of {len(examples):,} posts. It is in {out}.")
     inputs.refused += posts.refused
     inputs.finish()

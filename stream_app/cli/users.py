@@ -16,7 +16,7 @@ from stream_app.files.users import MODEL_SETTINGS, UserFiles, new_graph
 from stream_app.printable import printable
 from stream_app.settings import Settings, with_settings
 from stream_app.settings.kafka import BOOTSTRAP_SERVERS, PREFIX
-from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT
+from stream_app.settings.subjects import SKIP_WITHOUT_SUBJECT, SUBJECTS
 from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS
 from stream_app.terminal import announce_compiling, print_json, print_table, progress_bars, say
 
@@ -26,7 +26,13 @@ _QUOTED_CHARACTERS = 200
 @click.command("users")
 @user_file_options
 @click.option("--live", is_flag=True, help="Read the workers' results from Kafka, instead of files.")
-@click.option("--subject", metavar="NAME", help="Only this subject.")
+@click.option(
+    "--subject",
+    "chosen",
+    multiple=True,
+    metavar="NAME[=TERMS]",
+    help="Only this subject, found in the posts by these terms. May be repeated.",
+)
 @click.option("--sentiment", type=click.Choice(VERDICTS), help="Only the users with this verdict.")
 @click.option(
     "--top", type=click.IntRange(0), metavar="N", help="Only the N results with the most influence."
@@ -37,14 +43,14 @@ _QUOTED_CHARACTERS = 200
 @click.option("--json", "as_json", is_flag=True, help="With --explain: JSON Lines, as results always are.")
 @output_option
 @model_option
-@with_settings(*MODEL_SETTINGS, BOOTSTRAP_SERVERS, PREFIX)
+@with_settings(*MODEL_SETTINGS, BOOTSTRAP_SERVERS, PREFIX, own_flags=("--subject",))
 def command(
     posts: tuple[str, ...],
     links: tuple[str, ...],
     labels: tuple[str, ...],
     reading: FileOptions,
     live: bool,
-    subject: str | None,
+    chosen: tuple[str, ...],
     sentiment: str | None,
     top: int | None,
     user: str | None,
@@ -62,18 +68,24 @@ def command(
     if live and (posts or links or labels):
         raise UsageError("--live reads from Kafka, and takes no files")
     _refuse_idle_flags(live, explains=user is not None)
+    named = SUBJECTS.check(tuple(each for each in chosen if "=" in each), "--subject")
+    settings = settings.replace({SUBJECTS: settings[SUBJECTS] | named})
+    subjects: list[str | None] = [*(each for each in chosen if "=" not in each), *named] or [None]
     if live and user is None:
-        write_results(select(_live_results(settings, subject), sentiment, top), output, ())
+        found = [result for subject in subjects for result in _live_results(settings, subject)]
+        write_results(select(found, sentiment, top), output, ())
         return
     announce_compiling()
     with progress_bars() as progress:
         files = UserFiles(settings, reading, progress, model)
         graph = _live_graph(settings) if live else files.graph(posts, links, labels, quoted=user)
     if user is None:
-        write_results(select(graph.results(subject), sentiment, top), output, (*posts, *links, *labels))
+        found = [result for subject in subjects for result in graph.results(subject)]
+        write_results(select(found, sentiment, top), output, (*posts, *links, *labels))
     else:
-        for explanation in graph.explain(user, subject, most=10 if top is None else top):
-            (print_json if as_json else _print_explanation)(explanation)
+        for subject in subjects:
+            for explanation in graph.explain(user, subject, most=10 if top is None else top):
+                (print_json if as_json else _print_explanation)(explanation)
     if graph.subjects_left_out:
         say(f"{graph.subjects_left_out:,} subjects have no user graph, because of {USERS_MAX_SUBJECTS.flag}")
     files.finish()

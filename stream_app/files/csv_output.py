@@ -10,7 +10,8 @@ from typing import IO, NamedTuple
 import msgspec
 import numpy as np
 
-from moodwire.frames import column_name
+from moodwire.frames import BY_SUBJECT, column_name
+from moodwire.messages.posts import TargetScore
 from moodwire.numerics.hash_table import first_places
 from moodwire.numerics.kernels import Ints
 from stream_app.files.csv_cells import JsonValues, character_classes, csv_rows, find_values
@@ -21,20 +22,31 @@ from stream_app.terminal import say
 _ORDER = (
     *("id", "user", "subject", "status", "sentiment", "score", "negative", "neutral", "positive"),
     *("subjective", "confidence", "keywords", "emotion", "emotion_", "category", "category_", "topics"),
-    *("subjects", "targets", "language", "basis", "posts", "links", "influence", "model", "error"),
+    *("subjects", "targets", "target_", "language", "basis", "posts", "links", "influence", "model", "error"),
 )
+
+# With more subjects than this, none has a column of its own.
+_MOST_SUBJECTS = 100
 
 _KEY = re.compile(rb'"(?:[^"\\]|\\.)*"')
 _CELL = re.compile(rb'((?:"[^"]*")+|[^,\t\r\n]+)')
 _encode = msgspec.json.Encoder().encode
 
 
+class _Targets(msgspec.Struct, gc=False):
+    targets: list[TargetScore] | None = None
+
+
+_decode_targets = msgspec.json.Decoder(_Targets).decode
+
+
 class CsvPage(NamedTuple):
-    """Some rows, and the names of their columns."""
+    """Some rows, the names of their columns, and their subjects, up to one more than the limit."""
 
     inputs: Sequence[str]
     results: Sequence[str]
     text: bytes
+    subjects: Sequence[str] = ()
 
 
 class CsvWriter:
@@ -48,9 +60,11 @@ class CsvWriter:
         self._pages: list[tuple[tuple[Sequence[str], Sequence[str]], int]] = []
         self._inputs: dict[str, None] = {}
         self._results: dict[str, None] = {}
+        self._subjects: set[str] = set()
 
     def page(self, results: Sequence[bytes], inputs: InputRows | None = None) -> CsvPage:
         header = list(inputs.header) if inputs else []
+        results, subjects = _with_a_field_by_subject(results)
         given = map(_encode, inputs.cells) if inputs else repeat(b"")
         json = b"".join(chain.from_iterable(zip(given, results, repeat(b"\n"), strict=False)))
         values = find_values(np.frombuffer(json, np.uint8), len(results))
@@ -63,12 +77,16 @@ class CsvWriter:
         columns[examples] = -1 - values.outer[examples]
         for at, name in names.items():
             columns[at] = len(header) + shown.index(name) if name in shown else -1
-        return CsvPage(header, shown, self._rows(json, values, columns[firsts], len(header) + len(shown)))
+        return CsvPage(
+            header, shown, self._rows(json, values, columns[firsts], len(header) + len(shown)), subjects
+        )
 
     def add(self, page: CsvPage) -> None:
         if len(self._inputs) <= MAX_JSON_COLUMNS:
             self._inputs |= dict.fromkeys(page.inputs)
-        self._results |= dict.fromkeys(page.results)
+        if len(self._subjects) <= _MOST_SUBJECTS:
+            self._subjects.update(page.subjects)
+        self._results |= dict.fromkeys(name for name in page.results if self._is_shown(name))
         names = page.inputs, page.results
         if self._pages and names == self._pages[-1][0]:
             names = self._pages[-1][0]  # One copy serves them all.
@@ -76,7 +94,9 @@ class CsvWriter:
 
     def close(self) -> None:
         inputs = list(self._inputs)
-        results = _in_order(self._results, inputs)
+        results = _in_order(list(filter(self._is_shown, self._results)), inputs)
+        if len(self._subjects) > _MOST_SUBJECTS:
+            say(f"With over {_MOST_SUBJECTS} subjects, none has its own column. See the column targets.")
         if len(inputs) > MAX_JSON_COLUMNS:
             say(TOO_MANY_COLUMNS)
         header = _encode(inputs + [result_name(name, inputs) for name in results]) + b"\n"
@@ -93,6 +113,9 @@ class CsvWriter:
                     else self._widened(CsvPage(*names, text), inputs, results)
                 )
 
+    def _is_shown(self, column: str) -> bool:
+        return len(self._subjects) <= _MOST_SUBJECTS or not column.startswith("target_")
+
     def _rows(self, json: bytes, values: JsonValues, columns: Ints, width: int) -> bytes:
         data = np.frombuffer(json, np.uint8)
         return csv_rows(data, values, columns, width, ord(self._delimiter), character_classes()).tobytes()
@@ -105,6 +128,21 @@ class CsvWriter:
         blank = [b'""'] * (len(cells) // max(width, 1))
         wanted = [given.get(name, blank) for name in inputs] + [made.get(name, blank) for name in results]
         return b"".join(self._delimiter.join(row) + b"\r\n" for row in zip(*wanted, strict=True))
+
+
+def _with_a_field_by_subject(results: Sequence[bytes]) -> tuple[Sequence[bytes], list[str]]:
+    toward = {
+        row: {each.subject: each.sentiment for each in _decode_targets(result).targets or ()}
+        for row, result in enumerate(results)
+        if b'"targets":[{' in result
+    }
+    subjects = sorted({subject for each in toward.values() for subject in each})[: _MOST_SUBJECTS + 1]
+    if not 0 < len(subjects) <= _MOST_SUBJECTS:
+        return results, subjects
+    widened = list(results)
+    for row, each in toward.items():
+        widened[row] = b"%b,%b:%b}" % (results[row][:-1], _encode(BY_SUBJECT), _encode(each))
+    return widened, subjects
 
 
 def _column_of(json: bytes, values: JsonValues, at: int) -> str | None:
@@ -122,6 +160,6 @@ def _in_order(results: Collection[str], inputs: Sequence[str]) -> list[str]:
     return sorted(shown, key=_rank) if names.keys() & {"status", "basis"} else shown
 
 
-def _rank(name: str) -> int:
+def _rank(name: str) -> tuple[int, str]:
     group = name if name in _ORDER else name.partition("_")[0] + "_"
-    return _ORDER.index(group if group in _ORDER else "influence")
+    return _ORDER.index(group if group in _ORDER else "influence"), name if group == "target_" else ""

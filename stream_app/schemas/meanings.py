@@ -17,6 +17,8 @@ OF_INPUTS = {
     "question": "The context in which the answer is read.",
     "answer": "What the author answered.",
     "emotions": "A name, a list of names, or names with readers' votes. The names are your own.",
+    "categories": "Your own classes, such as reasons to complain, in the same three forms as emotions.",
+    "targets": "The sentiment toward each subject. Name a subject as the text writes it.",
     "annotator": "Who gave the label. Different annotators' labels of one post add up as votes.",
     "sentences": "Spans of the plain answer, in code points, each with a sentiment or without.",
     "keywords": "The spans of all the answer's keywords.",

@@ -41,6 +41,20 @@ class Setting(Generic[T]):
         return f"--{self.name.replace('_', '-')}"
 
     @property
+    def flags(self) -> tuple[str, ...]:
+        """Every spelling of the flag, ending with the usual one."""
+        return (self.flag,)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether its flag may be given several times."""
+        return self.is_list
+
+    def joined(self, values: tuple[str, ...]) -> object:
+        """The values of a repeated flag, as one."""
+        return ",".join(values)
+
+    @property
     def is_list(self) -> bool:
         return isinstance(msgspec.inspect.type_info(self.kind), msgspec.inspect.VarTupleType)
 

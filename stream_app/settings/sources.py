@@ -62,10 +62,11 @@ def load_settings(
     return Settings(from_file | _from_environment(environment) | from_flags)
 
 
-def with_settings(*flagged: Setting[Any]) -> Callable[[Command], Command]:
+def with_settings(*flagged: Setting[Any], own_flags: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Give a click command `--config` and a flag for each of `flagged`, and pass it `settings`.
 
     Settings that get no flag, as secrets never do, are still read from the variables and the file.
+    `own_flags` are the spellings that the command keeps for itself.
     """
     flagged = tuple(setting for setting in flagged if not isinstance(setting, Secret))
 
@@ -76,7 +77,7 @@ def with_settings(*flagged: Setting[Any]) -> Callable[[Command], Command]:
             for setting in flagged:
                 value = arguments.pop(setting.name)
                 if value not in (None, ()):
-                    flags[setting] = ",".join(value) if setting.is_list else value
+                    flags[setting] = setting.joined(value) if setting.repeats else value
             settings = load_settings(flags, os.environ, config)
             use_cores(settings[CORES])
             return command(settings=settings, **arguments)
@@ -85,17 +86,18 @@ def with_settings(*flagged: Setting[Any]) -> Callable[[Command], Command]:
             run
         )
         for setting in reversed(flagged):
-            _option(setting)(run)
+            _option(setting, own_flags)(run)
         return run
 
     return decorate
 
 
-def _option(setting: Setting[Any]) -> Callable[[Command], Command]:
+def _option(setting: Setting[Any], taken: tuple[str, ...]) -> Callable[[Command], Command]:
     words = f"{setting.help}  [default: {setting.shown_default}]"
     if setting.kind is bool:
         return click.option(f"{setting.flag}/--no{setting.flag[1:]}", default=None, help=words)
-    return click.option(setting.flag, metavar=setting.metavar, multiple=setting.is_list, help=words)
+    flags = [flag for flag in setting.flags if flag not in taken]
+    return click.option(setting.name, *flags, metavar=setting.metavar, multiple=setting.repeats, help=words)
 
 
 def _by_any_name() -> dict[str, Setting[Any]]:

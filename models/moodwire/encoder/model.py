@@ -112,25 +112,22 @@ class Encoder:
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """A row for each text. The latest are remembered, for reposts and for models that are compared."""
-        keys = [xxhash.xxh3_128_intdigest(text.encode(errors="replace")) for text in texts]
+        keys = list(map(_key, texts))
         with self._lock:
             found = {key: self._recent[key] for key in keys if key in self._recent}
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
         found.update(zip(new, (text.vector for text in self.read(list(new.values()))), strict=True))
-        with self._lock:
-            self._recent.update(found)
-            while len(self._recent) > _REMEMBERED_VECTORS:
-                self._recent.popitem(last=False)
         return np.array([found[key] for key in keys], np.float32).reshape(-1, self.width)
 
     def read(self, texts: Sequence[str]) -> Iterator[EncodedText]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            pieces = [self._pieces(text) for text in texts[start : start + _TEXTS_AT_ONCE]]
-            states = iter(self._engine().states([ids for text in pieces for ids, _ in text]))
-            for text in pieces:
-                own = list(islice(states, len(text)))
-                offsets = np.array([offset for _, some in text for offset in some], np.int32)
-                yield EncodedText(self._pooled(own), np.concatenate(own), offsets)
+            some = texts[start : start + _TEXTS_AT_ONCE]
+            pieces = list(map(self._pieces, some))
+            states = iter(self._engine().states([ids for parts in pieces for ids, _ in parts]))
+            for text, parts in zip(some, pieces, strict=True):
+                own = list(islice(states, len(parts)))
+                offsets = np.array([offset for _, spans in parts for offset in spans], np.int32)
+                yield EncodedText(self._remembered(text, self._pooled(own)), np.concatenate(own), offsets)
 
     def logits(self, head: str, inputs: Floats) -> Floats:
         """The output of one of the linear layers that were trained with the encoder."""
@@ -143,6 +140,13 @@ class Encoder:
         logits -= logits.mean(axis=1, keepdims=True)
         columns = [np.logaddexp.reduce(logits[:, classes == name], axis=1) for name in SENTIMENTS]
         return np.stack(columns, axis=1).clip(min=_ABSENT).astype(np.float32)
+
+    def _remembered(self, text: str, vector: Floats) -> Floats:
+        with self._lock:
+            self._recent[_key(text)] = vector
+            if len(self._recent) > _REMEMBERED_VECTORS:
+                self._recent.popitem(last=False)
+        return vector
 
     def _pieces(self, text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
         """The ids and offsets of each piece's tokens, with the special tokens around them."""
@@ -185,3 +189,7 @@ class Encoder:
                     variables, details["heads"], details["layer_norm_epsilon"]
                 )
             return self._engines[os.getpid()]
+
+
+def _key(text: str) -> int:
+    return xxhash.xxh3_128_intdigest(text.encode(errors="replace"))

@@ -16,20 +16,30 @@ Votes = Name | list[Name] | dict[Name, Annotated[float, Meta(ge=0, le=1e15)]]
 """A name, a list of names, or names with readers' votes."""
 
 
+class TargetLabel(msgspec.Struct, frozen=True, gc=False):
+    subject: Name
+    sentiment: Votes
+
+
 class PostLabel(TextRecord, kw_only=True, gc=False):
-    """A post's text with its sentiment, its emotions or both. Different annotators' labels add up."""
+    """A post's text, and what a reader said of it. Different annotators' labels add up."""
 
     sentiment: Votes | None = None
     emotions: Votes | None = None
+    categories: Votes | None = None
+    targets: list[TargetLabel] | None = None
     annotator: Id | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         sentiments = tally(self.sentiment)
-        if not (self.deleted or sentiments or tally(self.emotions)):
-            raise BadRecordError("a post's label needs a sentiment or emotions")
+        if not (self.deleted or sentiments or tally(self.emotions) or tally(self.categories) or self.targets):
+            raise BadRecordError("a post's label needs a sentiment, emotions, categories or targets")
         if sentiments.keys() - SENTIMENTS:
             raise BadRecordError("sentiment: must be positive, neutral or negative")
+        for target in self.targets or ():
+            if not (votes := tally(target.sentiment)) or votes.keys() - SENTIMENTS:
+                raise BadRecordError("targets: each sentiment must be positive, neutral or negative")
 
 
 def tally(votes: Votes | None) -> dict[str, float]:

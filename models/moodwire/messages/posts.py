@@ -36,8 +36,16 @@ class Post(TextRecord, kw_only=True, gc=False):
     subjects: tuple[Name, ...] | None = None
 
 
+class TargetScore(msgspec.Struct, frozen=True, gc=False):
+    """A post's sentiment toward one subject. `score` is the probability of positive less negative."""
+
+    subject: str
+    sentiment: Sentiment | None
+    score: float | None
+
+
 class PostHeading(msgspec.Struct, gc=False):
-    """The fields of a result that come from the post. The pipeline fills them in."""
+    """The fields of a result that depend on more than the post's text. The pipeline fills them in."""
 
     id: str
     user: str | None
@@ -45,6 +53,10 @@ class PostHeading(msgspec.Struct, gc=False):
     updated: datetime
     subjects: Annotated[
         tuple[str, ...], Meta(description="The post's own, and those that the settings found in it.")
+    ]
+    targets: Annotated[
+        tuple[TargetScore, ...] | None,
+        Meta(description="The sentiment toward each subject. Null where the model cannot tell them apart."),
     ]
     kept: msgspec.Raw | msgspec.UnsetType = msgspec.UNSET
 
@@ -66,7 +78,7 @@ class Written(NamedTuple):
     column: str = ""
 
 
-class PostScore(msgspec.Struct, frozen=True, gc=False):
+class PostScore(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The fields of a result that come from the model. Unless `status` is ok, they hold no verdict.
 
     A new field is added here alone: the JSON, the schema, the reference and the columns of tables follow.
@@ -102,3 +114,13 @@ class PostScore(msgspec.Struct, frozen=True, gc=False):
         Meta(description="The text's language in ISO 639-1, or null where it is unclear."),
     ]
     model: Annotated[str, Written("version")]
+    category: Annotated[
+        str | None,
+        Written("likeliest", "categories"),
+        Meta(description="The likeliest category. Only a model that was taught some has this field."),
+    ] = None
+    categories: Annotated[
+        dict[str, float] | None,
+        Written("shares", "categories"),
+        Meta(description="The probability of each category."),
+    ] = None

@@ -11,6 +11,17 @@ class SubjectRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     handles: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
+    @classmethod
+    def of_terms(cls, terms: list[str]) -> "SubjectRule":
+        """From terms as a post would write them. One that starts with a minus sign excludes.
+
+        >>> SubjectRule.of_terms(["Acme", "@acmehelp", "#acme", "-studio"])
+        SubjectRule(keywords=('Acme',), hashtags=('#acme',), handles=('@acmehelp',), exclude=('studio',))
+        """
+        hashtags, handles, exclude = (tuple(term for term in terms if term[0] == sign) for sign in "#@-")
+        keywords = tuple(term for term in terms if term[0] not in "#@-")
+        return cls(keywords, hashtags, handles, tuple(term[1:] for term in exclude))
+
     def terms(self) -> list[tuple[str, bool]]:
         """Each term as a post would write it, and whether it excludes."""
         hashtags = ["#" + hashtag.removeprefix("#") for hashtag in self.hashtags]

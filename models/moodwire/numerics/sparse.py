@@ -36,6 +36,17 @@ class Sparse(NamedTuple):
         entries = np.array(rows, np.int32), np.array(columns, np.int32), np.array(values, np.float32)
         return cls(*_by_row(*entries, shape[0]), shape[1])
 
+    @classmethod
+    def of_dense(cls, matrix: Floats) -> "Sparse":
+        height, width = matrix.shape
+        bounds, columns = np.arange(height + 1, dtype=np.int32), np.arange(width, dtype=np.int32)
+        return cls(width * bounds, np.tile(columns, height), matrix.astype(np.float32).ravel(), width)
+
+    @classmethod
+    def diagonal(cls, values: Floats | Doubles) -> "Sparse":
+        bounds = np.arange(len(values) + 1, dtype=np.int32)
+        return cls(bounds, bounds[:-1], values.astype(np.float32), len(values))
+
     @property
     def height(self) -> int:
         return len(self.bounds) - 1

@@ -12,7 +12,7 @@ from moodwire.errors import UsageError
 from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import MISSING, Table
 from moodwire.numerics.kernels import Longs
-from moodwire.posts.examples import Examples
+from moodwire.posts.examples import Examples, Votes
 from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions, min_count
 from moodwire.posts.reader import TextReader
@@ -29,7 +29,7 @@ from moodwire.topics.continuing import continued
 from moodwire.topics.model import TopicModel
 
 _MOST_NEW_KEYS, _MORE_TOPICS = 150_000, 16
-# An emotion is a likely typo if it has fewer posts than this, or than this share of those with emotions.
+# A name is a likely typo if it has fewer posts than this, or than this share of those labelled for its head.
 _FEWEST_POSTS, _LEAST_SHARE = 5, 0.001
 _SHOWN = 60
 # If more of the labels than this are in a new language, the weights of tones and topics are not changed,
@@ -110,7 +110,7 @@ def adapt(
         spread = spread._replace(values=spread.values * wordy[spread.columns])
     matrices = adapting.Matrices(design, np.arange(len(examples)), spread, wordy & (counts.uses == 0))
     if mix := base.mix:
-        read = np.unique(np.concatenate([_some(examples.votes(head).labelled()) for head in heads]))
+        read = np.unique(np.concatenate([evenly_spaced(examples.votes(head).labelled()) for head in heads]))
         encoded = mix.features([examples.texts[row] for row in read.tolist()])
         matrices = matrices.with_encoder(read, encoded, mix.word_share, alone_too=mix.router is not None)
     fit = partial(_fit_head, moved, examples, matrices, options, progress)
@@ -123,19 +123,18 @@ def with_heads_of(model: Tme, other: Tme, heads: Collection[str]) -> Heads:
     return model.heads.replacing({head: moved.part(head) for head in heads})
 
 
-def without_rare_emotions(examples: Examples, known: Sequence[str]) -> tuple[Examples, dict[str, int]]:
-    """The examples over the emotions that the model is to have, and the likely typos with their counts.
+def without_rare_names(votes: Votes, known: Sequence[str]) -> tuple[Votes, dict[str, int]]:
+    """The votes over the emotions or categories that the model is to have, and the likely typos' counts.
 
-    If the labels use only the base's emotions, the model keeps all of the base's. Otherwise it has theirs.
+    If the labels use only the base's names, the model keeps all of the base's. Otherwise it has theirs.
     """
-    votes = examples.emotions
     posts = dict(zip(votes.names, np.count_nonzero(votes.shares, axis=0).tolist(), strict=True))
     labelled = len(votes.labelled())
     least = max(min(_FEWEST_POSTS, labelled / 5), 2, _LEAST_SHARE * labelled)
     usual = [name for name, count in posts.items() if count and count >= least]
     names = known if set(usual) <= set(known) else usual
     set_aside = {name[:_SHOWN]: count for name, count in posts.items() if count and name not in names}
-    return replace(examples, emotions=votes.over(names)), set_aside
+    return votes.over(names), set_aside
 
 
 def _fit_head(
@@ -175,6 +174,7 @@ def _fit_head(
     return HeadWeights(votes.names, weights, sentiment_rates(polarity, problem.shares, prior_counts))
 
 
-def _some(rows: Longs) -> Longs:
+def evenly_spaced(rows: Longs) -> Longs:
+    """As many of the rows as the encoder is to read."""
     count = min(len(rows), _MOST_ENCODED)
     return rows[np.arange(count) * len(rows) // max(count, 1)]

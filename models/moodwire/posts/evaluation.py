@@ -1,15 +1,11 @@
 """How well scores agree with readers' votes. A post that was not read counts as a miss."""
 
-from collections.abc import Mapping, Sequence
-
 import msgspec
 import numpy as np
 
-from moodwire.errors import MoodwireError
-from moodwire.numerics.kernels import Bools, Doubles, Floats
+from moodwire.numerics.kernels import Bools, Doubles
 from moodwire.numerics.measures import NO_ANSWER, PrecisionRecall, calibration_error, classification, ratio
-from moodwire.posts.examples import Examples, Votes
-from moodwire.posts.scores import Predictions
+from moodwire.posts.scores import Answers
 
 
 class HeadEvaluation(msgspec.Struct, frozen=True):
@@ -32,24 +28,17 @@ class HeadEvaluation(msgspec.Struct, frozen=True):
 
 
 class PostEvaluation(msgspec.Struct, frozen=True):
-    """A head is None where the labels or the model lack it."""
+    """A head is None where the labels or the model lack it. `targets` counts subjects in place of posts."""
 
     posts: int
     sentiment: HeadEvaluation | None
     emotions: HeadEvaluation | None
+    categories: HeadEvaluation | None
+    targets: HeadEvaluation | None
 
 
-def evaluate(
-    examples: Examples, predicted: Predictions, classes: Mapping[str, Sequence[str]]
-) -> PostEvaluation:
-    if not len(examples):
-        raise MoodwireError("there are no labels to evaluate on")
-    sentiment = _evaluate_head(examples.sentiment, classes["sentiment"], predicted.polarity, predicted.ok)
-    emotions = _evaluate_head(examples.emotions, classes["emotions"], predicted.emotions, predicted.ok)
-    return PostEvaluation(len(examples), sentiment, emotions)
-
-
-def _evaluate_head(votes: Votes, known: Sequence[str], given: Floats, ok: Bools) -> HeadEvaluation | None:
+def evaluate_head(answered: Answers) -> HeadEvaluation | None:
+    votes, known, given, ok, _ = answered
     rows = votes.labelled()
     if not (len(rows) and known):
         return None

@@ -1,9 +1,10 @@
 """Labelled posts as arrays: each post once, with its readers' vote shares."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,11 +16,13 @@ from moodwire.messages.labels import PostLabel, tally
 from moodwire.messages.posts import SENTIMENTS
 from moodwire.numerics.kernels import Floats, Longs
 from moodwire.numerics.measures import ratio
+from moodwire.posts.mentions import Spans, mentions_of
 
-MAX_EMOTIONS = 64
+MAX_CLASSES = 64
 
-Head = Literal["sentiment", "emotions"]
-HEADS: tuple[Head, ...] = "sentiment", "emotions"
+HEADS = "sentiment", "emotions", "categories"
+"""The heads that classify a whole post. `TARGETS` classifies each of its subjects."""
+TARGETS = "targets"
 
 Labels = Iterable[PostLabel | Mapping[str, Any]]
 
@@ -58,11 +61,16 @@ class Votes:
 
 @dataclass(frozen=True)
 class Examples:
+    """`mentions` and `targets` have, for each post, an item for each subject that is labelled."""
+
     ids: list[str]
     texts: list[str]
     users: list[str | None]
     sentiment: Votes
     emotions: Votes
+    categories: Votes
+    mentions: list[list[Spans]]
+    targets: list[list[dict[str, float]]]
 
     @classmethod
     def of(cls, labels: "Labels | Examples") -> "Examples":
@@ -76,41 +84,59 @@ class Examples:
 
     @classmethod
     def from_entries(cls, entries: Iterable[Entry[PostLabel]], drop_excess: bool = False) -> "Examples":
-        """Add up each post's current labels. `drop_excess` drops the rarest emotions beyond the limit."""
+        """Add up each post's current labels. `drop_excess` drops the rarest names beyond the limit."""
         posts = current_labels(entries)
         sentiments = [_sum([tally(label.sentiment) for label in labels]) for labels in posts.values()]
-        emotions = [_sum([tally(label.emotions) for label in labels]) for labels in posts.values()]
-        names = sorted(set().union(*emotions))
-        if len(names) > MAX_EMOTIONS and drop_excess:
-            commonest = dict(Counter(name for votes in emotions for name in votes).most_common(MAX_EMOTIONS))
-            emotions = [{name: votes[name] for name in votes.keys() & commonest} for votes in emotions]
-            names = sorted(commonest)
-        if len(names) > MAX_EMOTIONS:
-            raise MoodwireError(f"the labels name {len(names):,} emotions, and the limit is {MAX_EMOTIONS}")
+        emotions, categories = (
+            _own_classes(
+                head,
+                [_sum([tally(getattr(label, head)) for label in labels]) for labels in posts.values()],
+                drop_excess,
+            )
+            for head in ("emotions", "categories")
+        )
         texts = [labels[-1].text or "" for labels in posts.values()]
         named = (
             [str(label.user) for label in labels if label.user not in (None, "")] for labels in posts.values()
         )
         users = [min(each, default=None) for each in named]
-        return cls(list(posts), texts, users, Votes.of(sentiments, SENTIMENTS), Votes.of(emotions, names))
+        targets = list(map(_by_subject, posts.values()))
+        mentions = [
+            mentions_of(text, list(toward)) if toward else []
+            for text, toward in zip(texts, targets, strict=True)
+        ]
+        sentiment, tallies = Votes.of(sentiments, SENTIMENTS), [list(toward.values()) for toward in targets]
+        return cls(list(posts), texts, users, sentiment, emotions, categories, mentions, tallies)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def votes(self, head: str) -> Votes:
-        return self.sentiment if head == "sentiment" else self.emotions
+        return {"sentiment": self.sentiment, "emotions": self.emotions, "categories": self.categories}[head]
+
+    def target_votes(self) -> Votes:
+        """A row for each labelled subject of each post, end to end."""
+        return Votes.of([votes for post in self.targets for votes in post], SENTIMENTS)
+
+    def target_posts(self) -> Longs:
+        """The post of each row of `target_votes`."""
+        return np.repeat(np.arange(len(self)), list(map(len, self.targets)))
 
     def take(self, rows: Longs) -> "Examples":
         places = rows.tolist()
-        ids, texts = ([column[row] for row in places] for column in (self.ids, self.texts))
-        users = [self.users[row] for row in places]
-        return Examples(ids, texts, users, self.sentiment.take(rows), self.emotions.take(rows))
+        columns = (getattr(self, field.name) for field in dataclasses.fields(self))
+        taken: list[Any] = [
+            each.take(rows) if isinstance(each, Votes) else [each[row] for row in places] for each in columns
+        ]
+        return Examples(*taken)
 
     def labelled(self) -> dict[str, Longs]:
-        return {head: self.votes(head).labelled() for head in HEADS}
+        return {head: self.votes(head).labelled() for head in HEADS} | {
+            TARGETS: np.unique(self.target_posts())
+        }
 
     def with_texts(self, texts: Sequence[str]) -> "Examples":
-        return Examples(self.ids, list(texts), self.users, self.sentiment, self.emotions)
+        return dataclasses.replace(self, texts=list(texts))
 
 
 def count_as_vote(entry: Entry[PostLabel], number: int) -> None:
@@ -145,6 +171,25 @@ def current_labels(entries: Iterable[Entry[PostLabel]]) -> dict[str, list[PostLa
         if labels:
             posts[id] = list(labels.values())
     return posts
+
+
+def _own_classes(head: str, tallies: list[dict[str, float]], drop_excess: bool) -> Votes:
+    """The votes of a head whose classes are whichever the labels name."""
+    posts = Counter(name for votes in tallies for name in votes)
+    if len(posts) > MAX_CLASSES:
+        if not drop_excess:
+            raise MoodwireError(f"the labels name {len(posts):,} {head}, and the limit is {MAX_CLASSES}")
+        posts = Counter(dict(posts.most_common(MAX_CLASSES)))
+        tallies = [{name: votes[name] for name in votes.keys() & posts} for votes in tallies]
+    return Votes.of(tallies, sorted(posts))
+
+
+def _by_subject(labels: list[PostLabel]) -> dict[str, dict[str, float]]:
+    tallies = defaultdict(list)
+    for label in labels:
+        for target in label.targets or ():
+            tallies[target.subject].append(tally(target.sentiment))
+    return {subject: _sum(each) for subject, each in tallies.items()}
 
 
 def _sum(tallies: list[dict[str, float]]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The posts model: text in; sentiment, emotions and topics out."""
+"""The posts model: text in; sentiment, emotions, categories and topics out."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,24 +10,26 @@ import msgspec
 import numpy as np
 
 from moodwire.encoder.model import Encoder
-from moodwire.errors import BadRecordError
+from moodwire.errors import BadRecordError, MoodwireError
 from moodwire.ingest.reading import Entry, listed
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.labels import PostLabel
-from moodwire.messages.posts import SENTIMENTS, STATUSES, PostScore
+from moodwire.messages.posts import SENTIMENTS, STATUSES, PostScore, TargetScore
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import on_all_cores
 from moodwire.numerics.hash_table import Table
-from moodwire.numerics.kernels import Bools
+from moodwire.numerics.kernels import Bools, Floats
 from moodwire.posts import adapting, training
-from moodwire.posts.evaluation import PostEvaluation, evaluate
-from moodwire.posts.examples import Examples
+from moodwire.posts.evaluation import PostEvaluation, evaluate_head
+from moodwire.posts.examples import HEADS, TARGETS, Examples
 from moodwire.posts.languages import KnownLanguages, PostLanguages
+from moodwire.posts.mentions import mentions_of
 from moodwire.posts.mixing import EncoderMix
 from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.reader import TextReader
-from moodwire.posts.rendering import Renderer
-from moodwire.posts.scores import Predictions, WordScores, flattened, probabilities, word_scores
+from moodwire.posts.rendering import Renderer, target_scores
+from moodwire.posts.scores import Answers, Predictions, WordScores, flattened, probabilities, word_scores
+from moodwire.posts.targets import WEIGHTS, TargetHead
 from moodwire.posts.tme.consistency import NO_RATES
 from moodwire.posts.tme.model import Heads
 from moodwire.privacy import shared_words_of_labels
@@ -39,8 +41,10 @@ from moodwire.text.fingerprints import fingerprints
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.topics.model import Topic
 
-# Format 2 added the encoder, and emotions that follow the sentiment.
+# Format 2 added the encoder, categories, targets, and emotions that follow the sentiment.
 KIND, FORMAT = "posts", 2
+
+_NO_TARGETS = "targets: only a model with an encoder can learn them, so adapt the model starter"
 
 _decode_score = msgspec.json.Decoder(PostScore).decode
 
@@ -104,8 +108,19 @@ class PostModel(Model[Examples]):
         return self.heads.emotions
 
     @property
+    def categories(self) -> tuple[str, ...]:
+        """The categories that the model was taught, in the order of its columns."""
+        return self.heads.categories
+
+    @property
     def classes(self) -> dict[str, tuple[str, ...]]:
-        return self.heads.classes
+        return self.heads.classes | {TARGETS: SENTIMENTS if self.target_head else ()}
+
+    @cached_property
+    def target_head(self) -> TargetHead | None:
+        """A model that has none cannot tell a post's subjects apart."""
+        weights = self.stored.arrays.get(WEIGHTS)
+        return TargetHead(self.encoder, weights) if self.encoder and weights is not None else None
 
     @property
     def topics(self) -> list[Topic]:
@@ -129,6 +144,14 @@ class PostModel(Model[Examples]):
         checked = checked_texts([texts] if isinstance(texts, str) else texts)
         return list(map(_decode_score, chain.from_iterable(on_all_cores(self._lines, chunks(checked)))))
 
+    def score_targets(self, text: str, subjects: Iterable[str]) -> list[TargetScore]:
+        """A text's sentiment toward each subject. One that the text never names takes the whole text's."""
+        texts, names = checked_texts([text]), checked_texts(listed(subjects, "subjects", "['price']"))
+        if not self.target_head:
+            raise MoodwireError(f"{self.version} cannot tell subjects apart; the model starter can")
+        read, whole = self.target_head.read(texts, [mentions_of(text, names)]), self.predict(texts)
+        return list(target_scores([names], self.target_head.predict(read, whole), whole.ok)[0])
+
     def predict(self, texts: Sequence[str]) -> Predictions:
         """The texts' scores as arrays."""
         return Predictions.joined(
@@ -140,9 +163,11 @@ class PostModel(Model[Examples]):
         languages = self.languages_of(tokens, scores)
         if self.mix:
             self.mix.revise(texts, scores, languages, self.heads.encoder_weights)
-        polarity, emotions = probabilities(scores.logits, len(self.sentiments), self.heads.sentiment_rates)
+        chances = probabilities(
+            scores.logits, len(self.sentiments), len(self.emotions), self.heads.sentiment_rates
+        )
         return Predictions(
-            languages.statuses, polarity, emotions, scores.topics, scores.topic_weights, languages.places
+            languages.statuses, *chances, scores.topics, scores.topic_weights, languages.places
         )
 
     def languages_of(self, tokens: Tokens, scores: WordScores) -> PostLanguages:
@@ -155,7 +180,7 @@ class PostModel(Model[Examples]):
 
     def top_classes(self, texts: Sequence[str]) -> dict[str, TopClasses]:
         scores = self.predict(texts)
-        return {head: scores.top_classes(head, names) for head, names in self.classes.items() if names}
+        return {head: scores.top_classes(head, names) for head, names in self.heads.classes.items() if names}
 
     def warm_up(self) -> None:
         text = "Warming up, and loving it :)"
@@ -166,22 +191,25 @@ class PostModel(Model[Examples]):
 
     def evaluate(self, labels: Examples | Iterable[Any]) -> PostEvaluation:
         examples = self._as_label_set(labels)
-        return evaluate(examples, self.predict(examples.texts), self.classes)
+        if not len(examples):
+            raise MoodwireError("there are no labels to evaluate on")
+        return PostEvaluation(len(examples), *map(evaluate_head, self._answers(examples).values()))
 
     def losses(self, examples: Examples) -> dict[str, LabelLosses]:
-        scores, prints = self.predict(examples.texts), fingerprints(examples.texts)
-        return {
-            head: scores.losses(head, self.classes[head], examples.votes(head), prints)
-            for head, rows in examples.labelled().items()
-            if len(rows)
-        }
+        answers, prints = self._answers(examples), fingerprints(examples.texts)
+        return {head: answers[head].losses(prints) for head, rows in examples.labelled().items() if len(rows)}
 
     @classmethod
     def label_set(cls, entries: Iterable[Entry[PostLabel]], lenient: bool = False) -> Examples:
         return Examples.from_entries(entries, drop_excess=lenient)
 
     def without_typos(self, examples: Examples) -> tuple[Examples, dict[str, int]]:
-        return adapting.without_rare_emotions(examples, self.emotions)
+        emotions, rare_emotions = adapting.without_rare_names(examples.emotions, self.emotions)
+        categories, rare_categories = adapting.without_rare_names(examples.categories, self.categories)
+        return replace(examples, emotions=emotions, categories=categories), rare_emotions | rare_categories
+
+    def cannot_learn(self, head: str) -> str | None:
+        return _NO_TARGETS if head == TARGETS and not (self.encoder and self.sentiments) else None
 
     def candidate(
         self,
@@ -196,17 +224,23 @@ class PostModel(Model[Examples]):
             examples = examples.take(np.flatnonzero(topics_from.reader.can_read(examples.texts)))
         topics = replace(topics_from.reader.topics, next_id=max(next_topic_id, topics_from.next_topic_id))
         options = PostTrainingOptions()
-        parts = adapting.adapt(self._tme, examples, heads, sample, [], topics, options, silent)
-        return self._with(parts, {"base": self.version} | _training_notes(examples, sample, options))
+        parts = adapting.adapt(self._tme, examples, _of_tme(heads), sample, [], topics, options, silent)
+        model = self._with(parts, {"base": self.version} | _training_notes(examples, sample, options))
+        return model._taught_targets(examples, options) if TARGETS in heads else model
 
     def can_mix_heads_with(self, other: Self) -> bool:
         return len({model.encoder.version if model.encoder else None for model in (self, other)}) == 1
 
     def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
-        changed = adapting.with_heads_of(self._tme, other._tme, heads)
-        if self.can_mix_heads_with(other):
-            return self.of(self.stored.adapted(changed.details(), changed.arrays()))
-        return other._with(adapting.Tme(self.reader, changed, other.mix), {})
+        changed = adapting.with_heads_of(self._tme, other._tme, _of_tme(heads))
+        if not self.can_mix_heads_with(other):
+            return other._with(adapting.Tme(self.reader, changed, other.mix), {})
+        model = self.of(self.stored.adapted(changed.details(), changed.arrays()))
+        return model.with_target_head(other.target_head) if TARGETS in heads else model
+
+    def with_target_head(self, head: TargetHead | None) -> Self:
+        arrays = {name: array for name, array in self.stored.arrays.items() if name != WEIGHTS}
+        return self.of(replace(self.stored, arrays=arrays | ({WEIGHTS: head.weights} if head else {})))
 
     @classmethod
     def _train(
@@ -220,6 +254,9 @@ class PostModel(Model[Examples]):
         notes = _training_notes(examples, unlabelled, options)
         # Topics' words are shown to everyone, so where the labels name their authors, each needs several.
         shared = shared_words_of_labels(examples.texts, examples.users) if any(examples.users) else None
+        given = [head for head, rows in examples.labelled().items() if len(rows)]
+        if given == [TARGETS] and (base is None or base.cannot_learn(TARGETS)):
+            raise MoodwireError(_NO_TARGETS)
         if base is None:
             return cls.from_parts(
                 *training.train(examples, unlabelled, shared, options, progress), None, notes
@@ -229,14 +266,15 @@ class PostModel(Model[Examples]):
         parts = adapting.adapt(
             base._tme,
             examples,
-            fitted,
+            _of_tme(fitted),
             unlabelled,
             shared or examples.texts,
             base.reader.topics,
             options,
             progress,
         )
-        return base._with(parts, {"base": base.version} | notes | {"set_aside": set_aside})
+        model = base._with(parts, {"base": base.version} | notes | {"set_aside": set_aside})
+        return model._taught_targets(examples, options) if TARGETS in fitted else model
 
     @classmethod
     def _as_label_set(cls, labels: Examples | Iterable[Any]) -> Examples:
@@ -251,6 +289,28 @@ class PostModel(Model[Examples]):
         arrays = parts.reader.arrays() | parts.heads.arrays()
         return self.of(self.stored.adapted(parts.heads.details() | notes, arrays))
 
+    def _taught_targets(self, examples: Examples, options: PostTrainingOptions) -> Self:
+        if not self.encoder or self.cannot_learn(TARGETS):
+            return self
+        examples = examples.take(adapting.evenly_spaced(examples.labelled()[TARGETS]))
+        head = self.target_head or TargetHead.untrained(self.encoder)
+        read, whole = head.read(examples.texts, examples.mentions), self.predict(examples.texts)
+        return self.with_target_head(head.adapted(read, whole, examples.target_votes(), options))
+
+    def _answers(self, examples: Examples) -> dict[str, Answers]:
+        read = self.target_head and self.target_head.read(examples.texts, examples.mentions)
+        scores, posts = self.predict(examples.texts), examples.target_posts()
+        toward: Floats = np.zeros((len(posts), 0), np.float32)
+        if self.target_head and read:
+            toward = self.target_head.predict(read, scores)
+        rows = np.arange(len(examples))
+        return {
+            head: Answers(examples.votes(head), self.classes[head], scores.chances(head), scores.ok, rows)
+            for head in HEADS
+        } | {
+            TARGETS: Answers(examples.target_votes(), self.classes[TARGETS], toward, scores.ok[posts], posts)
+        }
+
     def _lines(self, texts: Sequence[str]) -> list[bytes]:
         return self.render(b"{}\n" * len(texts), self.predict_tokens(texts, tokenize(texts)))
 
@@ -260,7 +320,7 @@ class PostModel(Model[Examples]):
 
     @cached_property
     def render(self) -> Renderer:
-        classes = {"polarity": self.sentiments, "emotions": self.emotions}
+        classes = {"polarity": self.sentiments, "emotions": self.emotions, "categories": self.categories}
         return Renderer(self.version, {"statuses": STATUSES, "languages": LANGUAGES} | classes, self.topics)
 
 
@@ -273,6 +333,10 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
         if len(text) > MAX_TEXT_LENGTH:
             raise BadRecordError(f"text {place}: past the limit of {MAX_TEXT_LENGTH:,} characters")
     return checked
+
+
+def _of_tme(heads: Collection[str]) -> list[str]:
+    return [head for head in heads if head != TARGETS]
 
 
 def _training_notes(

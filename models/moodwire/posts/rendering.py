@@ -5,14 +5,15 @@ cost as much as the model does, so a kernel joins pieces that the encoder wrote 
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from operator import attrgetter
 from typing import get_args
 
 import msgspec
 import numpy as np
 
-from moodwire.messages.posts import PostScore, Written
-from moodwire.numerics.kernels import Bytes, Floats, Ints, inline, kernel
+from moodwire.messages.posts import SENTIMENTS, PostScore, TargetScore, Written
+from moodwire.numerics.kernels import Bools, Bytes, Floats, Ints, inline, kernel
 from moodwire.posts.scores import Predictions
 from moodwire.text.language import OK
 from moodwire.topics.inference import STRONGEST
@@ -70,6 +71,28 @@ class Renderer:
         given = np.frombuffer(headings, np.uint8)
         size = _render(given, scores.statuses, numbers, self._steps, self._pieces, lines)
         return lines[:size].tobytes().split(b"\n")[:-1]
+
+
+def target_scores(
+    subjects: Sequence[Sequence[str]], chances: Floats, read: Bools
+) -> list[tuple[TargetScore, ...]]:
+    """Each post's targets, rounded as its own score is. `chances` has a row for each subject, end to end."""
+    likeliest, balances = _verdicts(chances)
+    is_rated = np.repeat(read, list(map(len, subjects))) & bool(chances.shape[1])
+    sentiments = np.where(is_rated, np.array(SENTIMENTS, object)[likeliest], np.array(None)).tolist()
+    scores = np.where(is_rated, balances / _WHOLE, np.array(None)).tolist()
+    made = map(TargetScore, chain.from_iterable(subjects), sentiments, scores)
+    return [tuple(islice(made, len(names))) if names else () for names in subjects]
+
+
+@kernel
+def _verdicts(chances: Floats) -> tuple[Ints, Ints]:
+    likeliest, balances = np.zeros(len(chances), np.int32), np.zeros(len(chances), np.int32)
+    parts = np.empty(chances.shape[1], np.int32)
+    for row in range(len(chances) if len(parts) else 0):
+        likeliest[row] = _apportion(chances[row], parts)
+        balances[row] = parts[-1] - parts[0]
+    return likeliest, balances
 
 
 def _written(field: msgspec.structs.FieldInfo) -> Written:

@@ -23,14 +23,15 @@ from moodwire.topics.inference import Probabilities
 class Predictions(NamedTuple):
     """A row for each text. The other columns mean nothing where the status is not OK.
 
-    `statuses` are places in STATUSES. `polarity` and `emotions` have no columns if the model lacks that
-    head. `topics` holds the strongest topics' places in the model's list of topics, or -1. `languages`
-    are places in LANGUAGES, or -1, whatever the status.
+    `statuses` are places in STATUSES. `polarity`, `emotions` and `categories` have no columns if the model
+    lacks that head. `topics` holds the strongest topics' places in the model's list of topics, or -1.
+    `languages` are places in LANGUAGES, or -1, whatever the status.
     """
 
     statuses: Bytes
     polarity: Floats
     emotions: Floats
+    categories: Floats
     topics: Ints
     topic_weights: Floats
     languages: Ints
@@ -43,7 +44,7 @@ class Predictions(NamedTuple):
         return Predictions._make(column[np.asarray(rows, np.int64)] for column in self)
 
     def chances(self, head: str) -> Floats:
-        return self.polarity if head == "sentiment" else self.emotions
+        return {"sentiment": self.polarity, "emotions": self.emotions, "categories": self.categories}[head]
 
     @property
     def ok(self) -> Bools:
@@ -54,19 +55,35 @@ class Predictions(NamedTuple):
         answers = np.array([*names, ""])[np.where(self.ok, chances.argmax(axis=1), -1)]
         return TopClasses(answers.tolist(), chances.max(axis=1))
 
-    def losses(self, head: str, known: Sequence[str], votes: Votes, prints: Hashes) -> LabelLosses:
-        """One head's losses on the rows that have votes. `known` are the model's classes for that head."""
-        rows, names = votes.labelled(), list(dict.fromkeys([*known, *votes.names]))
-        shares, read = votes.over(names).shares[rows].astype(np.float64), self.ok[rows] & bool(known)
+
+class Answers(NamedTuple):
+    """One head's probabilities over its `known` classes, beside the votes for the same rows.
+
+    `posts` says which post each row is of, and `read` whether the model could read it.
+    """
+
+    votes: Votes
+    known: Sequence[str]
+    chances: Floats
+    read: Bools
+    posts: Longs
+
+    def losses(self, prints: Hashes) -> LabelLosses:
+        """The losses on the rows that have votes. `prints` has the fingerprint of each post."""
+        rows, names = self.votes.labelled(), list(dict.fromkeys([*self.known, *self.votes.names]))
+        shares, read = (
+            self.votes.over(names).shares[rows].astype(np.float64),
+            self.read[rows] & bool(self.known),
+        )
         chances = np.zeros_like(shares)
-        chances[:, : len(known)] = self.chances(head)[rows]
+        chances[:, : len(self.known)] = self.chances[rows]
         correct = read & (shares[np.arange(len(rows)), chances.argmax(axis=1)] == shares.max(axis=1))
         losses, baseline = log_losses(shares, chances, read)
-        return LabelLosses(prints[rows], losses, correct.astype(np.float64), baseline)
+        return LabelLosses(prints[self.posts[rows]], losses, correct.astype(np.float64), baseline)
 
 
 class WordScores(NamedTuple):
-    """What TME finds in each text by itself. `logits` has the sentiments' columns and then the emotions'.
+    """What TME finds in each text by itself. `logits` has a column for each class of each head.
 
     Text `i` has the vocabulary's rows `word_rows[word_bounds[i]:word_bounds[i + 1]]`.
     """
@@ -101,9 +118,14 @@ def word_scores(model: tuple[Any, ...], tokens: Tokens) -> WordScores:
 
 
 @kernel
-def probabilities(logits: Floats, sentiments: int, sentiment_rates: Floats) -> tuple[Floats, Floats]:
-    """The polarity and the emotions."""
-    polarity, emotions = softmax(logits[:, :sentiments]), softmax(logits[:, sentiments:])
+def probabilities(
+    logits: Floats, sentiments: int, emotions: int, sentiment_rates: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The polarity, the emotions and the categories, given how many classes the first two have."""
+    polarity, feelings = (
+        softmax(logits[:, :sentiments]),
+        softmax(logits[:, sentiments : sentiments + emotions]),
+    )
     if sentiments and sentiment_rates.size:
-        emotions = consistent(emotions, polarity, sentiment_rates)
-    return polarity, emotions
+        feelings = consistent(feelings, polarity, sentiment_rates)
+    return polarity, feelings, softmax(logits[:, sentiments + emotions :])

@@ -1,14 +1,15 @@
 """Rules that find a post's subjects in its words."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from moodwire.errors import UsageError
 from moodwire.messages.subjects import SubjectRule
 from moodwire.numerics.hash_table import Table
-from moodwire.numerics.kernels import Hashes
+from moodwire.numerics.kernels import Hashes, Longs
+from moodwire.posts.mentions import Spans, with_plurals
 from moodwire.text.scanner import HASHTAG, LINK
 from moodwire.text.tokens import STRETCHED, Spellings, Tokens, combine, tokenize
 
@@ -18,9 +19,9 @@ class SubjectFinder:
 
     >>> rule = SubjectRule(keywords=("acme", "road runner"), exclude=("acme studios",))
     >>> finder = SubjectFinder({"acme": rule})
-    >>> texts = ["I love Acme's rockets", "Acme Studios is hiring", "macmen", "#RoadRunner again"]
+    >>> texts = ["I love Acme's rockets", "Acme Studios is hiring", "macmen", "#RoadRunner", "road runners"]
     >>> finder(texts, tokenize(texts))
-    [('acme',), (), (), ('acme',)]
+    [('acme',), (), (), ('acme',), ('acme',)]
     """
 
     def __init__(self, rules: Mapping[str, SubjectRule]) -> None:
@@ -28,7 +29,8 @@ class SubjectFinder:
         meanings: dict[int, list[tuple[int, bool]]] = defaultdict(list)
         self._longest, self._by_address = 1, False
         for subject, (name, rule) in enumerate(rules.items()):
-            for term, excludes in rule.terms():
+            forms = [(form, excludes) for term, excludes in rule.terms() for form in with_plurals(term)]
+            for term, excludes in forms:
                 tokens = tokenize([term])
                 if not len(tokens.kinds):
                     raise UsageError(f"subject {name!r} has a term with nothing to match: {term!r}")
@@ -49,6 +51,29 @@ class SubjectFinder:
         """The subjects of each text, in the order of the rules."""
         found: dict[int, tuple[int, ...]] = defaultdict(tuple)
         owners = tokens.texts()
+        for starts, _, rows in self._matches(texts, tokens):
+            for text, row in zip(owners[starts].tolist(), rows.tolist(), strict=True):
+                found[text] += (row,)
+        subjects: list[tuple[str, ...]] = [()] * len(texts)
+        verdicts = {terms: self._subjects(terms) for terms in set(found.values())}
+        for text, terms in found.items():
+            subjects[text] = verdicts[terms]
+        return subjects
+
+    def spans(self, texts: Sequence[str], tokens: Tokens) -> dict[int, dict[str, Spans]]:
+        """For each text that has any terms, where each subject's stand."""
+        found: dict[int, dict[str, list[tuple[int, int]]]] = defaultdict(dict)
+        owners = tokens.texts()
+        for firsts, lasts, rows in self._matches(texts, tokens):
+            columns = owners[firsts], tokens.starts[firsts], tokens.ends[lasts], rows
+            for text, start, end, row in zip(*(column.tolist() for column in columns), strict=True):
+                for subject, _ in self._meanings[row]:
+                    found[text].setdefault(self._names[subject], []).append((start, end))
+        return {text: dict(spans) for text, spans in found.items()}
+
+    def _matches(self, texts: Sequence[str], tokens: Tokens) -> Iterator[tuple[Longs, Longs, Longs]]:
+        """For each length of term: the first and last token of each match, and its row of the meanings."""
+        owners = tokens.texts()
         words = phrases = self._words(texts, tokens)
         for extra in range(self._longest):
             if extra:
@@ -56,13 +81,7 @@ class SubjectFinder:
             rows = self._phrases.find(phrases)
             starts = np.flatnonzero(rows >= 0)
             starts = starts[owners[starts] == owners[starts + extra]]
-            for text, row in zip(owners[starts].tolist(), rows[starts].tolist(), strict=True):
-                found[text] += (row,)
-        subjects: list[tuple[str, ...]] = [()] * len(texts)
-        verdicts = {terms: self._subjects(terms) for terms in set(found.values())}
-        for text, terms in found.items():
-            subjects[text] = verdicts[terms]
-        return subjects
+            yield starts, starts + extra, rows[starts].astype(np.int64)
 
     def _subjects(self, terms: Sequence[int]) -> tuple[str, ...]:
         met = {meaning for term in terms for meaning in self._meanings[term]}

@@ -51,7 +51,7 @@ def _doubts(model: PostModel, texts: Sequence[str], places: Longs) -> tuple[Pred
     scores = model.predict([texts[place] for place in places.tolist()])
     margins = [
         _margin(scores.chances(head).astype(np.float64))
-        for head, names in model.classes.items()
+        for head, names in model.heads.classes.items()
         if len(names) > 1
     ]
     margin = np.mean(margins or [np.zeros(len(places))], axis=0)

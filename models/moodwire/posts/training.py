@@ -93,16 +93,16 @@ def _train_heads(
     design = features.of(reading)
     spread = prior.spread(features, vocabulary, reading, design)
     rngs = dict(zip(HEADS, rng.spawn(len(HEADS)), strict=True))
-    sentiment, emotions = on_all_cores(
+    sentiment, emotions, categories = on_all_cores(
         lambda head: _train_head(head, examples.votes(head), design, spread, options, rngs[head], progress),
         HEADS,
     )
-    weights = np.hstack([sentiment, emotions])
+    weights = np.hstack([sentiment, emotions, categories])
     polarity, shares = examples.sentiment.shares, examples.emotions.shares
     are_tied = options.form == "rich" and np.any(polarity.any(axis=1) & shares.any(axis=1))
     rates = sentiment_rates(polarity, shares) if are_tied else NO_RATES
     sentiments = examples.sentiment.names[: sentiment.shape[1]]
-    return Heads(features, weights, sentiments, examples.emotions.names, rates)
+    return Heads(features, weights, sentiments, examples.emotions.names, rates, examples.categories.names)
 
 
 def _train_head(

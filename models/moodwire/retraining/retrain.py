@@ -99,7 +99,7 @@ class Retraining(Generic[M]):
         """The heads that can be trained and judged, and the reason for each other head that has labels."""
         prints, tested = fingerprints(self._test.texts), self._test.labelled()
         reasons = {
-            head: gate.too_few(head, prints[tested[head]])
+            head: self._base.cannot_learn(head) or gate.too_few(head, prints[tested[head]])
             for head, rows in self._train.labelled().items()
             if len(rows)
         }

@@ -70,7 +70,7 @@ class EventMaker:
 
         sets: list[SubjectSet] = [(), *map(self._counted_toward, places)]
         excerpts: list[Excerpt] = [
-            (place, posts[place].id, _excerpt(posts[place].record.text))  # type: ignore[union-attr]
+            (place, posts[place].id, _excerpt(posts[place].record.text))
             for place in self._sampled(counted, sets).tolist()
         ]
         return TrendEvents(rows, sets, model.emotions, excerpts)
@@ -114,6 +114,8 @@ def _sentiments(scored: ScoredPosts) -> tuple[Longs, Longs]:
     codes = np.array([UNRATED, *(NEGATIVE + SENTIMENTS.index(name) for name in scored.model.sentiments)])
     whole = codes[_strongest(scored, scored.scores.polarity)]
     toward = np.repeat(whole, np.fromiter(map(len, scored.subjects), np.int64, len(whole)))
+    if scored.targets is not None:
+        toward = np.where(toward == UNRATED, UNRATED, NEGATIVE + scored.targets.argmax(axis=1))
     return whole, toward
 
 

@@ -23,6 +23,10 @@ SENTIMENTS = BatchCounter("moodwire_post_sentiments", "Posts by their sentiment.
 EMOTIONS = BatchCounter("moodwire_post_emotions", "Posts by their strongest emotion.", "emotion")
 TOPICS = BatchCounter("moodwire_post_topics", "Posts by the name of their strongest topic.", "topic")
 COMPLAINTS = BatchCounter("moodwire_complaint_topics", "Negative posts by their strongest topic.", "topic")
+CATEGORIES = BatchCounter("moodwire_post_categories", "Posts by their likeliest category.", "category")
+COMPLAINT_CATEGORIES = BatchCounter(
+    "moodwire_complaint_categories", "Negative posts by their likeliest category.", "category"
+)
 MODEL = Info("moodwire_posts_model", "The model that scores posts.")
 
 _RECENT_IDS = 1_000_000
@@ -53,6 +57,11 @@ async def count(scored: ScoredPosts, outbox: Outbox) -> None:
         EMOTIONS.count(model.emotions, scores.emotions.argmax(axis=1)[ok])
     strongest = scores.topics[ok, 0]
     TOPICS.count((topic.name for topic in scored.model.topics), strongest[strongest >= 0])
+    if model.categories:
+        CATEGORIES.count(model.categories, scores.categories.argmax(axis=1)[ok])
     if "negative" in model.sentiments:
-        negative = strongest[scores.polarity.argmax(axis=1)[ok] == model.sentiments.index("negative")]
+        is_negative = ok & (scores.polarity.argmax(axis=1) == model.sentiments.index("negative"))
+        negative = scores.topics[is_negative, 0]
         COMPLAINTS.count((topic.name for topic in model.topics), negative[negative >= 0])
+        if model.categories:
+            COMPLAINT_CATEGORIES.count(model.categories, scores.categories[is_negative].argmax(axis=1))

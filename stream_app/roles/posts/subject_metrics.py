@@ -1,4 +1,4 @@
-"""Posts counted by subject, for dashboards and for the alert on a drop in a subject's sentiment."""
+"""Posts counted by subject, for dashboards."""
 
 import time
 from collections import Counter
@@ -63,14 +63,12 @@ class SubjectCounter(Collector):
         late = np.array([posts[row].time for row in rows.tolist()]) < time.time() - self._live_seconds
         cells, ok = places * len(_AGES) + late, scores.ok[rows]
         for counts, names, shares in (
-            (self._sentiments, tuple(model.sentiments), scores.polarity),
-            (self._emotions, tuple(model.emotions), scores.emotions),
+            (self._sentiments, tuple(model.sentiments), scored.toward()),
+            (self._emotions, tuple(model.emotions), scores.emotions[rows]),
         ):
             if names:
                 shape = self._places.room, len(_AGES), len(names)
-                tally = np.bincount(
-                    (cells * len(names) + shares[rows].argmax(axis=1))[ok], minlength=prod(shape)
-                )
+                tally = np.bincount((cells * len(names) + shares.argmax(axis=1))[ok], minlength=prod(shape))
                 counts[names] = tally.reshape(shape) + counts.get(names, 0)
 
     def collect(self) -> Iterator[Metric]:

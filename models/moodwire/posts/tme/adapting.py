@@ -117,7 +117,7 @@ def adapted(
 ) -> Floats:
     """One head's weights.
 
-    `posts` says which post each row is of. `base` has both of the base's heads, `inherited` each class's
+    `posts` says which post each row is of. `base` has all of the base's heads, `inherited` each class's
     column there, and `novel` says which features the base has never met.
     """
     mixing = np.zeros((base.shape[1], len(inherited)), np.float32)

@@ -1,4 +1,4 @@
-"""The two heads of TME, sentiment and emotions: softmaxes over the same features."""
+"""The heads of TME, for sentiment, emotions and categories: softmaxes over the same features."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from moodwire.numerics.kernels import Floats, inline, kernel
 from moodwire.posts.tme.consistency import NO_RATES
 from moodwire.posts.tme.features import Features, Form
 
+_CLASS_LISTS = "sentiments", "emotions", "categories"
+
 
 class HeadWeights(NamedTuple):
     """One head's classes, and a column of weights for each."""
@@ -23,7 +25,7 @@ class HeadWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class Heads:
-    """`weights` has a row for each feature, and a column for each sentiment and then each emotion.
+    """`weights` has a row for each feature, and a column for each sentiment, each emotion and each category.
 
     A head that was not trained has no names and no columns. In a model with an encoder, the rows of the
     encoder's features follow those of `features`. `sentiment_rates` tie the emotions to the sentiment.
@@ -34,6 +36,7 @@ class Heads:
     sentiments: tuple[str, ...]
     emotions: tuple[str, ...]
     sentiment_rates: Floats
+    categories: tuple[str, ...] = ()
 
     @classmethod
     def from_stored(cls, details: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Heads":
@@ -42,7 +45,8 @@ class Heads:
         features = Features(form, *sizes, Table(arrays["heads.keys"]))
         weights = arrays["heads.weights"].astype(np.float32)
         rates = arrays.get("heads.sentiment_rates", NO_RATES)
-        return cls(features, weights, tuple(details["sentiments"]), tuple(details["emotions"]), rates)
+        sentiments, emotions, categories = (tuple(details.get(name, ())) for name in _CLASS_LISTS)
+        return cls(features, weights, sentiments, emotions, rates, categories)
 
     @property
     def encoder_weights(self) -> Floats:
@@ -50,10 +54,10 @@ class Heads:
 
     @property
     def classes(self) -> dict[str, tuple[str, ...]]:
-        return {"sentiment": self.sentiments, "emotions": self.emotions}
+        return {"sentiment": self.sentiments, "emotions": self.emotions, "categories": self.categories}
 
     def columns(self, head: str) -> range:
-        first = 0 if head == "sentiment" else len(self.sentiments)
+        first = sum(map(len, list(self.classes.values())[: list(self.classes).index(head)]))
         return range(first, first + len(self.classes[head]))
 
     def part(self, head: str) -> HeadWeights:
@@ -61,12 +65,19 @@ class Heads:
 
     def replacing(self, parts: Mapping[str, HeadWeights]) -> "Heads":
         """These heads, with the given ones in place of their own."""
-        sentiment, emotions = (parts.get(head) or self.part(head) for head in self.classes)
-        weights = np.hstack([sentiment.weights, emotions.weights])
-        return Heads(self.features, weights, sentiment.names, emotions.names, emotions.sentiment_rates)
+        sentiment, emotions, categories = (parts.get(head) or self.part(head) for head in self.classes)
+        weights = np.hstack([sentiment.weights, emotions.weights, categories.weights])
+        return Heads(
+            self.features,
+            weights,
+            sentiment.names,
+            emotions.names,
+            emotions.sentiment_rates,
+            categories.names,
+        )
 
     def details(self) -> dict[str, Any]:
-        return {"form": self.features.form, "sentiments": self.sentiments, "emotions": self.emotions}
+        return {"form": self.features.form} | dict(zip(_CLASS_LISTS, self.classes.values(), strict=True))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
