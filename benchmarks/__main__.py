@@ -17,6 +17,7 @@ SUITES = (
     "users.memory",
     "qa",
     "trends",
+    "report",
     "training",
     "formats",
     "registry",

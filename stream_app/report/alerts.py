@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from moodwire.messages.users import OVERALL
+from moodwire.numerics.kernels import Longs
 from moodwire.trends.events import OWN_SENTIMENTS, POST_ROW, TrendEvents, name_hashes
 from moodwire.trends.phrases import typical_phrases
 from moodwire.trends.sample import HOUR
 from moodwire.trends.terms import PostTerms
 from moodwire.trends.tracker import TrendTracker
-from stream_app.report.columns import CODES, PostColumns
+from stream_app.report.columns import CODES, PostColumns, grouped
 
 MOST_TEXTS = 150_000
 """Every post is counted, but the words of only so many, picked at random, are read."""
@@ -34,8 +36,11 @@ def tracker_of(columns: PostColumns, subjects: Collection[str]) -> TrendTracker:
     rows["model"] = (name_hashes([each.model for each in columns.outcomes]) % 0xFFFF + 1)[outcomes]
     codes = [[CODES[sentiment] for sentiment in toward.values()] for toward in columns.toward]
     rows["sentiments"] = np.array(list(map(_packed, codes)), np.uint32)[outcomes]
-    posts = (columns.posts[row] for row in dated[:MOST_TEXTS].tolist())
-    excerpts = [(place, post.id, post.text) for place, post in enumerate(posts) if post.text]
+    places = _sampled(columns.labels(lambda outcome: (*outcome.subjects, OVERALL)[0])[1][dated])
+    posts = (columns.posts[row] for row in dated[places].tolist())
+    excerpts = [
+        (at, post.id, post.text) for at, post in zip(places.tolist(), posts, strict=True) if post.text
+    ]
     tracker = TrendTracker(wanted=subjects.__contains__)
     tracker.add(TrendEvents(rows, [(), *map(tuple, columns.toward)], (), excerpts), time.time())
     return tracker
@@ -53,6 +58,16 @@ def new_phrases(tracker: TrendTracker, subject: str, end: float) -> list[NewPhra
         NewPhrase(each.text, len(each.places), [texts.posts[place].id for place in each.places.tolist()])
         for each in typical_phrases(tracker.sample, key, texts, texts.between(start, end))
     ]
+
+
+def _sampled(subjects: Longs) -> Longs:
+    """The places of the posts to read. Large subjects give way, so that a small one keeps all its posts."""
+    groups = sorted((rows for _, rows in grouped(np.arange(len(subjects)), subjects)), key=len)
+    chosen, room = [], MOST_TEXTS
+    for done, rows in enumerate(groups):
+        chosen.append(rows[: room // (len(groups) - done)])
+        room -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))
 
 
 def _packed(codes: list[int]) -> int:

@@ -1,6 +1,8 @@
 """The sentences at the top of the page. Each says only what the figures below it bear out."""
 
+import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -69,15 +71,26 @@ def _comparison(sections: Sequence[SubjectSection]) -> str:
     known = [each for each in sections if each.mix.negative.authors >= FEWEST_TO_COMPARE]
     if len(known) < 2:
         return "Too few people have posted about them to say."
-    # The ends of the intervals decide, so that a small subject does not come first or last by chance.
-    worst = max(known, key=lambda each: each.mix.negative.low or 0)
-    best = min(known, key=lambda each: each.mix.negative.high or 0)
+    ranked = sorted(known, key=lambda each: each.mix.negative.share or 0)
+    # If the extremes are small subjects, their gap may be chance while that of two others is not.
+    surest = (
+        max(known, key=lambda each: each.mix.negative.low or 0),
+        min(known, key=lambda each: each.mix.negative.high or 0),
+    )
     sentences = ["No subject is clearly more negative than another."]
-    if worst.mix.negative.change_from(best.mix.negative, len(known) * (len(known) - 1) // 2) == "up":
-        sentences = [
-            f"{_isolated(worst.name)} fares worst, with {_percent(worst.mix.negative)} of its posts "
-            f"negative, and {_isolated(best.name)} best, with {_percent(best.mix.negative)}."
-        ]
+    for (worse, better), words in (
+        (
+            (ranked[-1], ranked[0]),
+            "{} has the largest share of negative posts ({}), and {} the smallest ({}).",
+        ),
+        (surest, "{} has a clearly larger share of negative posts ({}) than {} ({})."),
+    ):
+        higher, lower = worse.mix.negative, better.mix.negative
+        if higher.change_from(lower, math.comb(len(known), 2)) == "up":
+            sentences = [
+                words.format(_isolated(worse.name), _percent(higher), _isolated(better.name), _percent(lower))
+            ]
+            break
     for change, words in ("up", "got worse"), ("down", "got better"):
         if names := [
             _isolated(each.name) for each in sections if each.periods and each.periods.change == change
@@ -92,11 +105,12 @@ def _complaints(section: SubjectSection) -> str:
     if not (groups := section.categories or section.topics):
         return (
             f"No topic stands out in the {_counted(count, 'negative post')}. "
-            f"Topics take at least {FEWEST_COMPLAINTS} of them, with words that five people share."
+            f"Finding topics takes at least {FEWEST_COMPLAINTS}, with words that several people share."
         )
     largest = _listed([f"{_quoted(group)} ({group.share:.0%})" for group in groups[:_NAMED]])
-    kind = "categories" if section.categories else "topics"
-    return f"Of the {_counted(count, 'negative post')}, the largest {kind} are {largest}."
+    one, many = ("category", "categories") if section.categories else ("topic", "topics")
+    kind = f"{many} are" if len(groups) > 1 else f"{one} is"
+    return f"Of the {_counted(count, 'negative post')}, the largest {kind} {largest}."
 
 
 def _news(section: SubjectSection, alerts: Sequence[ShownAlert]) -> str:
@@ -106,12 +120,13 @@ def _news(section: SubjectSection, alerts: Sequence[ShownAlert]) -> str:
         sentences.append(f"Complaints about {_listed(rising[:_NAMED])} are rising.")
     if section.phrases:
         words = _listed(list(map(_quoted, section.phrases[:_NAMED])))
-        sentences.append(f"In the last 24 hours, more people wrote {words} than the day before.")
+        sentences.append(f"Far more people wrote {words} in the last 24 hours than the day before.")
     if alerts:
+        when = datetime.fromtimestamp(alerts[0].time, UTC)
         start = (
-            "There was one alert:" if len(alerts) == 1 else f"There were {len(alerts):,} alerts. The latest:"
+            "There was one alert," if len(alerts) == 1 else f"There were {len(alerts):,} alerts, the latest"
         )
-        sentences.append(f"{start} {alerts[0].summary}")
+        sentences.append(f"{start} on {when.day} {when:%b}: {alerts[0].summary}")
     return " ".join(sentences) or "Nothing stands out: there is no alert, and no topic is rising."
 
 

@@ -67,33 +67,39 @@ class PostColumns:
 
     def share(self, rows: Longs, chosen: Bools) -> "Share":
         """The share of these rows that `chosen`, which runs beside them, picks."""
-        authors = np.sort(self.authors[rows])
-        return Share.of(
-            int(chosen.sum()), len(rows), int(np.count_nonzero(np.diff(authors))) + bool(len(rows))
-        )
+        return Share.of(chosen, self.author_numbers(rows))
+
+    def author_numbers(self, rows: Longs) -> Longs:
+        """These rows' authors, numbered from 0."""
+        return np.unique(self.authors[rows], return_inverse=True)[1]
 
 
 class Share(msgspec.Struct):
-    """So many `hits` among `posts`, with the 95% interval of their share."""
+    """So many `hits` among `posts`, with the 95% interval of their share.
 
-    hits: int
-    posts: int
-    authors: int
+    It is as certain as a share of `effective` independent posts would be.
+    """
+
+    hits: int = 0
+    posts: int = 0
+    authors: int = 0
+    effective: float = 0
     share: float | None = None
     low: float | None = None
     high: float | None = None
 
     @classmethod
-    def of(cls, hits: int, posts: int, authors: int) -> "Share":
-        """One author's posts tend to agree, so the interval is as wide as if each had written only one.
-
-        >>> Share.of(81, 263, 263)
-        Share(hits=81, posts=263, authors=263, share=0.308, low=0.2553, high=0.3662)
-        """
-        if not posts:
-            return cls(0, 0, 0)
-        low, high = _wilson(hits / posts, authors, 0.05)
-        return cls(hits, posts, authors, round(hits / posts, 4), round(low, 4), round(high, 4))
+    def of(cls, chosen: Bools, author_numbers: Longs) -> "Share":
+        """One author's posts tend to agree, so the variance is that of a sample of authors, not of posts."""
+        if not (posts := len(chosen)):
+            return cls()
+        hits = int(chosen.sum())
+        share = hits / posts
+        residuals = np.bincount(author_numbers, chosen - share)
+        variance = float(np.square(residuals).sum()) / posts**2
+        effective = min(len(residuals), share * (1 - share) / variance if variance else posts)
+        figures = (round(each, 4) for each in (effective, share, *_wilson(share, effective, 0.05)))
+        return cls(hits, posts, len(residuals), *figures)
 
     def change_from(self, before: "Share", tests: int) -> Change:
         """By Newcombe's (1998) interval for a difference, with Bonferroni's correction for `tests`."""
@@ -101,14 +107,14 @@ class Share(msgspec.Struct):
             return "unknown"
         for change, higher, lower in ("up", self, before), ("down", before, self):
             above, below = higher.hits / higher.posts, lower.hits / lower.posts
-            least = _wilson(above, higher.authors, 0.05 / tests)[0]
-            most = _wilson(below, lower.authors, 0.05 / tests)[1]
+            least = _wilson(above, higher.effective, 0.05 / tests)[0]
+            most = _wilson(below, lower.effective, 0.05 / tests)[1]
             if above - below > sqrt((above - least) ** 2 + (most - below) ** 2):
                 return "up" if change == "up" else "down"
         return "same"
 
 
-def _wilson(share: float, count: int, error: float) -> tuple[float, float]:
+def _wilson(share: float, count: float, error: float) -> tuple[float, float]:
     """Wilson's (1927) score interval."""
     square = NormalDist().inv_cdf(error / 2) ** 2
     reach = sqrt(square * (count * share * (1 - share) + square / 4))

@@ -47,7 +47,7 @@ def report_of(collection: PostCollection, period: int | None = None) -> Report:
     complaints = np.flatnonzero(np.any([columns.sentiments(name) == NEGATIVE for name in subjects], axis=0))
     labels = (columns.labels(attrgetter(field)) for field in ("category", "emotion"))
     topics = complaint_topics(columns, complaints)
-    section_of = SectionMaker(collection, columns, examples, periods, len(subjects) - 1, topics, *labels)
+    section_of = SectionMaker(collection, columns, examples, periods, len(subjects) - 1, *topics, *labels)
     sections, alerts = list(map(section_of, subjects)), []
     notes = [*collection.notes, *_gaps(columns, periods, len(named))]
     if periods:
@@ -80,20 +80,19 @@ def report_of(collection: PostCollection, period: int | None = None) -> Report:
 def _gaps(columns: PostColumns, periods: Periods | None, subjects: int) -> list[str]:
     """What the posts lack, and what the report leaves out."""
     undated, unrated = np.isnan(columns.times).sum(), np.sum(columns.sentiments(OVERALL) == UNRATED)
-    early = np.sum(columns.times < periods.start) if periods else 0
+    outside = np.sum((columns.times < periods.start) | (columns.times >= periods.end)) if periods else 0
     textless = sum(not post.text for post in columns.posts)
-    anonymous = not columns.users.any()
+    anonymous, dated = not columns.users.any(), len(columns.posts) - undated
     gaps = {
         "No post has a subject. Name your brands or products with --subject to see each.": not subjects,
         f"Only the {_MOST_SUBJECTS} largest of {subjects:,} subjects are shown.": subjects > _MOST_SUBJECTS,
         "No post has a time, so there are no trends or alerts. --time-column names the times.": not periods,
         f"Posts with no time, which count only in the totals: {undated:,}.": periods and undated,
-        f"Posts from before the charts begin, which count only in the totals: {early:,}.": early,
+        f"Posts dated outside the charts, which count only in the totals: {outside:,}.": outside,
         "No post names its user, so each counts as one person. --user-column names the users.": anonymous,
         f"Posts that are empty or that the model cannot read, which count in no share: {unrated:,}.": unrated,
         f"Posts whose text is missing, which have no topic: {textless:,}.": textless,
-        f"Alerts and new words come from a random {MOST_TEXTS:,} of the posts.": len(columns.posts) - undated
-        > MOST_TEXTS,
+        f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.": dated > MOST_TEXTS,
     }
     return [words for words, applies in gaps.items() if applies]
 

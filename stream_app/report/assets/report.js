@@ -1,11 +1,16 @@
 // Draws the report that is embedded in the page. Users' text enters the page only as text nodes.
 
-const report = JSON.parse(document.getElementById("data").textContent);
-const { periods, sections } = report;
 const byId = (id) => document.getElementById(id);
 const dialog = byId("posts");
 const ALERTS_IN_VIEW = 6;
 const ALERT_KINDS = { phrase: "New words", negative: "More negative", volume: "More posts" };
+const CHANGES = {
+  up: ["span.bad", "▲ worse"],
+  down: ["span.good", "▼ better"],
+  same: ["span.quiet", "none clear"],
+  unknown: ["span.quiet", "too few"],
+};
+const alertsOf = (place) => report.alerts.filter((alert) => !place || alert.section === place);
 let charts = [];
 
 // An element such as "p.quiet". A child that is false or empty is left out.
@@ -49,33 +54,61 @@ function postItem([id, user, time, sentiment, text]) {
   return element("li", words, element("p.quiet", verdict, details.flatMap((each) => [" · ", each])));
 }
 
-function showBar(section, place) {
-  const { counts, examples } = section.bars[place];
+function showBar(section, timeline, place) {
+  const { counts, examples } = timeline.bars[place];
   const total = counts[0] + counts[1] + counts[2];
   const mix = SENTIMENTS.map((name, at) => `${number(counts[at])} ${name}`).join(", ");
   if (!total) return;
-  showPosts([isolated(section.name), `: ${barName(periods, place)}`], total, examples.flat());
+  showPosts([isolated(section.name), `: ${barName(timeline, place)}`], total, examples.flat());
   byId("posts-count").append(` In all: ${mix}.`);
 }
 
 // The parts of the page
 
-function answers(section) {
-  const answer = ([question, words]) => element("div", element("h3", question), element("p", words));
-  return element("section.pair.answers", section.answers.map(answer));
+function headlines(section, place) {
+  const tile = (title, value, detail, mark) =>
+    element("section", element("h3", title), element("p", element("strong", value), mark), element("p.quiet", detail));
+  const whole = section.mix.negative;
+  const range = whole.posts ? `95% interval: ${interval(whole)}` : "";
+  const read = () => showPosts([isolated(section.name), ": negative posts"], whole.hits, section.mix.examples[0]);
+  const tiles = [
+    tile("Posts", number(section.posts), `from ${counted(section.authors, "author")}`),
+    tile("Negative", percent(whole.share), range, whole.hits && button(".link", read, "read")),
+  ];
+  if (section.periods) {
+    const { latest, before, change } = section.periods;
+    const mark = ["up", "down"].includes(change) && element(...CHANGES[change]);
+    const detail = before.posts ? `${percent(before.share)} in the ${periods.name} before` : "no posts before";
+    tiles.push(tile(`Negative, last ${periods.name}`, percent(latest.share), detail, mark));
+  }
+  if (periods) {
+    const own = alertsOf(place);
+    tiles.push(tile("Alerts", number(own.length), own.length ? `the latest on ${shortDay(own[0].time)}` : ""));
+  }
+  return element("div.tiles", tiles);
 }
 
-function overTime(section) {
+function answers(section) {
+  const answer = ([question, words]) => element("div", element("h3", question), element("p", words));
+  return element(section.answers.length === 3 ? "section.pair.answers.three" : "section.pair.answers", section.answers.map(answer));
+}
+
+function overTime(section, place) {
   if (!periods) return null;
-  const chart = (title, draw) => {
+  const chart = (title, hint, timeline, draw) => {
     const canvas = element("canvas");
     canvas.setAttribute("role", "img");
     canvas.setAttribute("aria-label", title);
-    charts.push(() => draw(canvas, periods, section.bars, (place) => showBar(section, place)));
-    const hint = `${periods.length ? `The last ${periods.name} ${/s$/.test(periods.name) ? "are" : "is"} shaded. ` : ""}`;
-    return card(title, `${hint}Click anywhere to read the posts.`, element("div.chart", canvas));
+    charts.push(() => draw(canvas, timeline, (bar) => showBar(section, timeline, bar), alertsOf(place)));
+    return card(title, hint, element("div.chart", canvas));
   };
-  return element("div.pair", chart("Posts over time", drawVolume), chart("Share that is negative", drawShare));
+  const alerts = alertsOf(place).length ? " ▼ marks an alert." : "";
+  const shade = periods.length ? `The shading is the last ${periods.name}. ` : "";
+  return element(
+    "div.pair",
+    chart("Posts over time", `Click a bar to read its posts.${alerts}`, section.volume, drawVolume),
+    chart("Share that is negative", `${shade}Click to read the posts.`, section.shares, drawShare),
+  );
 }
 
 function sideBySide() {
@@ -98,12 +131,6 @@ function subjectRow(section, place) {
   });
   const share = (kind, each) =>
     element(`td.figure${kind}`, percent(each.share), " ", element("span.quiet.wide-only", interval(each)));
-  const changes = {
-    up: ["span.bad", "▲ worse"],
-    down: ["span.good", "▼ better"],
-    same: ["span.quiet", "none clear"],
-    unknown: ["span.quiet", "too few"],
-  };
   return element(
     "tr",
     element("th", button(".clipped", () => choose(place), isolated(section.name))),
@@ -113,7 +140,7 @@ function subjectRow(section, place) {
     section.periods && [
       share(".wide-only", section.periods.latest),
       share(".wide-only", section.periods.before),
-      element("td.figure", element(...changes[section.periods.change])),
+      element("td.figure", element(...CHANGES[section.periods.change])),
     ],
   );
 }
@@ -124,13 +151,14 @@ function groups(title, hint, list, tone = "") {
     const { change, before, latest } = group.periods ?? {};
     const mark = { up: "▲", down: "▼" }[change];
     const style = tone ? { up: "bad", down: "good" }[change] : "quiet";
-    const moved = mark && element(`span.${style}`, ` ${mark} ${percent(before.share)} → ${percent(latest.share)}`);
+    const moved = mark && element(`span.${style}`, ` ${mark} ${percent(before.share)} → ${percent(latest.share)}${tone && " of posts"}`);
     return button(
       ".row",
       () => showPosts([isolated(group.name)], group.posts, group.examples),
       element("span", isolated(group.name), moved),
       element("span.figure", element("span.quiet", `${number(group.posts)} · `), percent(group.share)),
       element("span.track", withWidth(element(`span${tone}`), group.share / list[0].share)),
+      group.quote && element("span.quote.quiet", "“", isolated(group.quote), "”"),
     );
   };
   const moves = list.some((group) => ["up", "down"].includes(group.periods?.change));
@@ -146,10 +174,12 @@ function alerts(place) {
       element("span.quiet", `${shortDay(alert.time)}, ${clock(alert.time)}`, element("div.bad", ALERT_KINDS[alert.kind])),
       element("span", alert.summary),
     );
-  const rows = report.alerts.filter((alert) => !place || alert.section === place).map(row);
+  const rows = alertsOf(place).map(row);
   const rest = rows.splice(ALERTS_IN_VIEW);
   const more = rest.length && element("details", element("summary", counted(rest.length, "earlier alert")), rest);
-  const hint = rows.length ? "Moments that were unusual for the subject, the latest first." : "Nothing was unusual.";
+  const hint = rows.length
+    ? "Moments that were unusual for the subject, the latest first."
+    : "There were none. An alert takes at least five authors, and earlier posts to compare them with.";
   return card("Alerts", hint, rows, more);
 }
 
@@ -161,7 +191,7 @@ function phrases(section) {
       isolated(phrase.name),
       element("span.figure.quiet", `${number(phrase.posts)} people`),
     );
-  const hint = "Far more common in the last 24 hours than in the 24 before.";
+  const hint = "Far more common in the last 24 hours than in the 24 before. Copies of a text count once.";
   return section.phrases.length && card("Rising words", hint, section.phrases.map(row));
 }
 
@@ -195,14 +225,23 @@ function notes() {
 function body(place) {
   const section = sections[place];
   if (!section) return [card("There are no posts", "Once there are some, this page will say what they show."), notes()];
-  const lists = [
-    groups("Complaints by category", "Shares of the negative posts.", section.categories, ".negative"),
-    groups("What the complaints are about", "Shares of the negative posts. Some fit no topic.", section.topics, ".negative"),
-    groups("Emotions", "Each post's strongest emotion.", section.emotions),
-    users(section),
-    phrases(section),
+  const shares = "Shares of the negative posts.";
+  const columns = [
+    [
+      groups("Complaints by category", shares, section.categories, ".negative"),
+      groups("What the complaints are about", `${shares} Some fit no topic.`, section.topics, ".negative"),
+    ],
+    [phrases(section), groups("Emotions", "Each post's strongest emotion.", section.emotions), users(section)],
   ];
-  return [answers(section), overTime(section), !place && sideBySide(), alerts(place), element("div.pair", lists), notes()];
+  return [
+    headlines(section, place),
+    answers(section),
+    overTime(section, place),
+    !place && sideBySide(),
+    alerts(place),
+    element("div.pair", columns.map((cards) => cards.some(Boolean) && element("div.column", cards))),
+    notes(),
+  ];
 }
 
 // The address holds the subject's name, since the order of subjects may change between reloads.
@@ -220,6 +259,7 @@ function draw(place) {
   charts.forEach((chart) => chart.destroy());
   charts = [];
   [...byId("subjects").children].forEach((tab, at) => tab.setAttribute("aria-current", at === place));
+  byId("title").replaceChildren("Sentiment report", ...(place ? [": ", isolated(sections[place].name)] : []));
   byId("main").replaceChildren(...body(place).filter(Boolean));
   charts = charts.map((start) => start());
 }
@@ -228,10 +268,11 @@ if (sections.length > 1) {
   byId("subjects").append(...sections.map((each, at) => button(".clipped", () => choose(at), isolated(each.name))));
 }
 if (sections.length) {
-  const span = periods ? `, from ${fullDay(periods.start)} to ${moment(periods.end - 1)} UTC` : "";
-  byId("scope").textContent = `${counted(sections[0].posts, "post")}${span}. Click a bar or a line of a list to read posts.`;
+  const span = periods ? `, from ${fullDay(periods.first)} to ${moment(periods.end - 1)} UTC` : "";
+  byId("scope").textContent = `${counted(sections[0].posts, "post")} in all${span}. Click any bar or row to read its posts.`;
 }
 byId("made").textContent = `Made by Moodwire on ${moment(report.made)} UTC.`;
+onhashchange = () => draw(chosen());
 byId("close").onclick = () => dialog.close();
 dialog.onclick = (event) => event.target === dialog && dialog.close();
 matchMedia("(prefers-color-scheme: dark)").onchange = () => draw(chosen());
