@@ -36,6 +36,8 @@ ROW = np.dtype(
     ]
 )
 Rows = NDArray[Any]
+Subject = str | tuple[str, int]
+"""A subject that has its row's score, or a subject and a score of its own."""
 FULL_SCORE = 10_000
 MAX_SUBJECTS_OF_A_POST = 100
 
@@ -74,7 +76,7 @@ POST_KEYS, LINK_KEYS, LABEL_KEYS = hashes_of(["post", "link", "label"])
 _LINK_KINDS: dict[str | None, int] = {name: EventKind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
 
 _Fields = tuple[str, float, int, Any, Any, int, int]  # id, time, tiebreak, source, target, score, kind
-_decode_subjects = msgspec.json.Decoder(list[str | tuple[str, int]]).decode
+_decode_subjects = msgspec.json.Decoder(list[Subject]).decode
 
 
 @dataclass(frozen=True)
@@ -122,14 +124,16 @@ def label_events(entries: Sequence[Entry[UserLabel]]) -> Events:
             fields.append((*version, "", "", 0, EventKind.LABEL_DELETION))
         else:
             score = FULL_SCORE if label.sentiment == "positive" else -FULL_SCORE
-            fields.append((*version, entry.user, _target_of((label.subject,)), score, EventKind.LABEL))
+            fields.append(
+                (*version, entry.user, _target_of((label.subject or OVERALL,)), score, EventKind.LABEL)
+            )
     return _events(fields, LABEL_KEYS)
 
 
 def post_events(
     entries: Sequence[Entry[Post]],
     scores: ArrayLike,
-    subjects: Sequence[tuple[str, ...]],
+    subjects: Sequence[tuple[Subject, ...]],
     model_time: int = 0,
 ) -> Events:
     """Each entry has a score, from -1 to 1, and the subjects that it is evidence for.
@@ -177,7 +181,7 @@ def subjects_in(target: str) -> dict[str, int | None]:
     >>> subjects_in('["acme",["bolt",-9000]]')
     {'acme': None, 'bolt': -9000}
     """
-    return dict((each, None) if isinstance(each, str) else each for each in _decode_subjects(target))
+    return _scores_by_subject(_decode_subjects(target))
 
 
 def subject_list(subjects: Mapping[str, int | None]) -> str:
@@ -186,10 +190,14 @@ def subject_list(subjects: Mapping[str, int | None]) -> str:
     return msgspec.json.encode(listed).decode()
 
 
-def _target_of(subjects: Sequence[object]) -> str:
+def _target_of(subjects: Sequence[Subject]) -> str:
     """A post counts toward the first subjects that it lists, and toward `overall` in any case."""
     kept = [*subjects[:MAX_SUBJECTS_OF_A_POST], *[OVERALL] * (OVERALL in subjects)]
-    return subject_list(dict.fromkeys(map(str, kept))) if kept else ""
+    return subject_list(_scores_by_subject(kept)) if kept else ""
+
+
+def _scores_by_subject(subjects: Sequence[Subject]) -> dict[str, int | None]:
+    return dict((each, None) if isinstance(each, str) else each for each in subjects)
 
 
 def _events(fields: list[_Fields], keys: np.uint64) -> Events:
