@@ -13,6 +13,8 @@ from benchmarks import chart
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("models/**/*.md")])
+WALKTHROUGH = ROOT / "docs/monitor-your-brand.md"
+"""It needs Kafka, so it has a test of its own."""
 BLOCK = re.compile(r"^```(console|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*<<'EOF'\n(?:.*\n)*?EOF$)|(?:.*\\\n)*.*)", re.MULTILINE)
 
@@ -21,7 +23,9 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != WALKTHROUGH and BLOCK.search(page.read_text())], ids=name
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -65,7 +65,7 @@ def _without_strays(times: Doubles) -> Doubles:
     if len(times) < _FEWEST_WITH_STRAYS:
         return times
     few = math.ceil(_STRAY_SHARE * len(times))
-    first, last = np.sort(times)[[few, -1 - few]]
+    first, last = map(float, np.sort(times)[[few, -1 - few]])
     reach = max(last - first, _DAY)
     return times[(times >= first - reach) & (times <= last + reach)]
 

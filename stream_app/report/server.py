@@ -38,7 +38,7 @@ class ReportServer:
                 await web.TCPSite(runner, HOST, port).start()
             except OSError:
                 raise MoodwireError(f"cannot listen on {HOST}:{port}; choose another --port") from None
-            say(f"The report is at http://{HOST}:{runner.addresses[0][1]}/. Ctrl-C stops it.")
+            say(f"The report is at http://{HOST}:{runner.addresses[0][1]}/ until you press Ctrl-C.")
             await asyncio.Event().wait()
         finally:
             await runner.cleanup()

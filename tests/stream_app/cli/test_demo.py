@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 from rich.console import Console
@@ -12,12 +13,16 @@ from stream_app.demo.posts import LatestPosts
 from stream_app.local.broker import free_ports
 from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, without_settings
+from tests.stream_app.report.samples import data_of
 
 
 def test_it_scores_sample_traffic_and_ctrl_c_leaves_nothing_behind(all_gone):
     options = {"env": without_settings(), "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with tethered([*MOODWIRE, "demo"], **options) as demo:
         line = next(line for line in demo.stdout if b"top topic" in line)
+        address = next(each for each in demo.stderr if b"The report is at" in each).split()[-1]
+        with build_opener(ProxyHandler({})).open(address.decode(), timeout=120) as response:
+            assert data_of(response.read().decode())["sections"][0]["posts"]
         children = psutil.Process(demo.pid).children(recursive=True)
         [folder] = [Path(child.cwd()) for child in children if child.name() == "java"]
         demo.send_signal(signal.SIGINT)
