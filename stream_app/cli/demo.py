@@ -57,8 +57,8 @@ def command(
             worker.wait_until_ready()
             say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
             with _served_report(broker.address) as address:
-                say(f"The report is at {address}")
-                runner = DemoRunner(scenes, worker, load_settings({}, environment))
+                say(footer := f"The report is at {address}")
+                runner = DemoRunner(scenes, worker, load_settings({}, environment), footer)
                 asyncio.run(runner.run(inputs, seconds))
     if inputs:
         inputs.finish()
