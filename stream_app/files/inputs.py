@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -108,10 +108,14 @@ class Inputs:
         linking = {name: name for name in LINKING_FIELDS if source.fields[of].get(name)}
         as_table = Source(id_prefix=source.id_prefix, fields={of: linking if kind != of else {}})
 
-        @cache
+        # Each is made only once a file needs it, since a column's name may be no valid path into JSON.
+        made: dict[bool, Translator] = {}
+
         def translator(of_a_table: bool) -> Translator | None:
             each = as_table if of_a_table else source
-            return Translator(each, kind, None, originals) if each.translates(kind) else None
+            if of_a_table not in made and each.translates(kind):
+                made[of_a_table] = Translator(each, kind, None, originals)
+            return made.get(of_a_table)
 
         if source.joins(kind):
             for _, chunk, batch in self._chunks(of, again=True, quietly=True):
@@ -131,9 +135,7 @@ class Inputs:
             yield FileBatch(values, batch.keys, batch.timestamps, name, chunk, origins)
         self._settle()
         self._problems.advise()
-        if unjoined := sum(
-            each.join.unjoined for each in map(translator, (False, True)) if each and each.join
-        ):
+        if unjoined := sum(each.join.unjoined for each in made.values() if each.join):
             say(f"{unjoined:,} of the replies give no link, since their parents are not in the files.")
 
     def refuse(self, batch: FileBatch, refusals: Sequence[Refusal]) -> None:

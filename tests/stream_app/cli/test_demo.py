@@ -9,7 +9,7 @@ import psutil
 from rich.console import Console
 
 from moodwire.messages.batch import Batch
-from stream_app.demo.posts import LatestPosts
+from stream_app.demo.posts import LatestPostsScene
 from stream_app.local.broker import free_ports
 from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, without_settings
@@ -48,7 +48,7 @@ def test_off_a_terminal_it_ends_with_its_file(cli, tmp_path):
 
 def test_a_post_is_shown_as_text():
     result = {"status": "ok", "sentiment": "positive", "score": 1, "emotion": "joy"}
-    scene = LatestPosts()
+    scene = LatestPostsScene()
     scene.see(Batch([json.dumps(result | {"kept": {"text": "[red]a\x1b[2J :smile:"}}).encode()], [None], [0]))
     console = Console(file=io.StringIO())
     console.print(scene.render())

@@ -18,6 +18,7 @@ def test_results_are_those_of_the_file_command_and_are_counted(kafka):
         {"id": n, "question": "Is it good?", "answer": ANSWERS[n % len(ANSWERS)], "n": n} for n in range(600)
     ]
     pairs.append({"answer": "<p>I <b>love</b> it</p>", "format": "html", "user": "ada", "time": 1})
+    pairs = [pair | {"updated": 2} for pair in pairs]
     assert kafka.cli("send", "qa", stdin=pairs).returncode == 0
     worker = kafka.worker("qa", keep="n")
     results = kafka.read("qa-sentiment", len(pairs))
