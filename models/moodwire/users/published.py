@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -83,13 +84,15 @@ class PublishedResults:
     def recall(self, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> None:
         """Take note of results, in order, that anyone has published. What is no result is passed over."""
         found: defaultdict[str, dict[str, _PublishedValue]] = defaultdict(dict)
+        is_ours = cache(self._community.table.share.has_subject)
         for key, value in zip(keys, values, strict=True):
             try:
                 subject, user = _decode_key(key or b"")
-                found[subject][user] = _decode_value(value) if value else _NO_RESULT
+                if is_ours(subject):
+                    found[subject][user] = _decode_value(value) if value else _NO_RESULT
             except (ValueError, RecursionError):
                 continue
-        for subject in filter(self._community.wanted, found):
+        for subject in found:
             names, latest = list(found[subject]), found[subject].values()
             margins = np.array([each.positive - 0.5 for each in latest], np.float32)
             influences = np.array([each.influence for each in latest], np.float32)

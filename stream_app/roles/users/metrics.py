@@ -1,8 +1,8 @@
-"""The users role's metrics. Each adds up rightly over workers, since only one reports it."""
+"""The users role's metrics. The gauges add up rightly over workers, but for the share of memory."""
 
 import time
 from collections import Counter as Tally
-from collections.abc import Set
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -11,6 +11,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from moodwire.messages.users import VERDICTS
 from moodwire.users.inference.calibration import verdicts
 from moodwire.users.inference.community import Community
+from moodwire.users.inference.summary import PartitionSummary
 from stream_app.printable import printable
 from stream_app.roles.users.memory import MB
 from stream_app.roles.users.store import TABLE_PARTITION
@@ -21,7 +22,7 @@ USERS = Gauge("moodwire_users", "Users in the user-link table.")
 LINKS = Gauge("moodwire_user_links", "Distinct links between them, by source, target and type.")
 EVENTS = Gauge("moodwire_user_table_events", "Posts, links, labels and deletions in the user-link table.")
 MEMORY_USED = Gauge(
-    "moodwire_user_table_memory_ratio", "The share of its memory that this copy of the table uses."
+    "moodwire_user_table_memory_ratio", "The share of its memory that this worker's table uses."
 )
 SUBJECTS_LEFT_OUT = Gauge(
     "moodwire_user_subjects_left_out", "Subjects that are past the limit on their number."
@@ -51,36 +52,28 @@ _TIME_SHARE_FOR_CASE_CHECKS = 0.001
 
 
 class TableMetrics(AbstractContextManager["TableMetrics"]):
-    """Reports on a community. Every owner has the whole table, so only the first partition's counts it."""
+    """Reports on a community. What all owners hold is counted by the first partition's."""
 
     def __init__(self, community: Community) -> None:
         self.read_up_to = time.time()
         """The group's lag says nothing of an owner, which reads apart from the group."""
         self._community = community
-        self._partitions: Set[int] = set()
+        self._partitions = community.table.share.partitions
         self._subjects: set[str] = set()
         self._dropped: Tally[str] = Tally()
         self._next_case_check = 0.0
         self._log = ThrottledLog(3600)
         for cause in ("window", "cap", "memory", "erasure"):
             DROPPED.labels(cause)
-
-    def set_partitions(self, partitions: Set[int]) -> None:
-        for number in self._partitions - partitions:
-            DELAY.remove(number)
-        for number in partitions:
+        for number in self._partitions:
             DELAY.labels(number).set_function(lambda: time.time() - self.read_up_to)
-        if TABLE_PARTITION not in partitions:
-            for gauge in (USERS, LINKS, EVENTS, SUBJECTS_LEFT_OUT):
-                gauge.set(0)
-        self._partitions = partitions
 
-    def update_community(self) -> None:
+    def update_community(self, elsewhere: Sequence[PartitionSummary]) -> None:
         community, memory = self._community, self._community.table.memory
         with BP_SECONDS.time():
-            rerun = community.update()
+            rerun = community.update(elsewhere)
         self._set_subjects(set(community.subjects))
-        users = int(np.count_nonzero(community.is_user))
+        users = community.user_count
         for name, model in community.subjects.items():
             signs = verdicts(model.positive)
             negative, positive = np.count_nonzero(signs < 0), np.count_nonzero(signs > 0)
@@ -94,16 +87,22 @@ class TableMetrics(AbstractContextManager["TableMetrics"]):
                 BP_FAILURES.inc(not model.stats.converged)
         MEMORY_USED.set(min(community.table.size / memory.for_table, 1))
         self._report_dropped()
+        events = sum(community.ranking.stored_posts(community.table).values())
         if TABLE_PARTITION in self._partitions:
+            events += len(community.table) - int(community.table.post_rows.sum())
             self._report_table(users)
+        EVENTS.set(events)
+        self._check_case()
 
     def __exit__(self, *error: object) -> None:
         self._set_subjects(set())
-        self.set_partitions(set())
-        MEMORY_USED.set(0)
+        for number in self._partitions:
+            DELAY.remove(number)
+        for gauge in (USERS, LINKS, EVENTS, SUBJECTS_LEFT_OUT, MEMORY_USED):
+            gauge.set(0)
 
     def _report_dropped(self) -> None:
-        """Workers may differ in memory, so each counts what it dropped for that cause."""
+        """The bounds hold for each worker, so each counts what its own table has dropped."""
         table = self._community.table
         megabytes = max(table.memory.limit, table.memory.inherited) / MB
         reasons = {
@@ -112,25 +111,25 @@ class TableMetrics(AbstractContextManager["TableMetrics"]):
             "memory": f"its {megabytes:,.0f} MB of memory, which {USERS_MEMORY_MB.variable} can change",
         }
         for cause, count in (table.dropped - self._dropped).items():
-            if cause == "memory" or TABLE_PARTITION in self._partitions:
-                DROPPED.labels(cause).inc(count)
-                if cause in reasons:
-                    message = "The user-link table has dropped its oldest events, %s so far, because of %s"
-                    self._log.warning(message, f"{table.dropped[cause]:,}", reasons[cause], key=cause)
+            DROPPED.labels(cause).inc(count)
+            if cause in reasons:
+                message = "The user-link table has dropped its oldest events, %s so far, because of %s"
+                self._log.warning(message, f"{table.dropped[cause]:,}", reasons[cause], key=cause)
         self._dropped = table.dropped.copy()
 
     def _report_table(self, users: int) -> None:
         community, left_out = self._community, self._community.ranking.left_out
         USERS.set(users)
         LINKS.set(int(community.graph.link_counts.sum()) // 2)
-        EVENTS.set(len(community.table))
         SUBJECTS_LEFT_OUT.set(left_out)
         if left_out:
             self._log.warning(
                 "%d subjects have no user graph, because of %s", left_out, USERS_MAX_SUBJECTS.variable
             )
+
+    def _check_case(self) -> None:
         if time.monotonic() >= self._next_case_check:
-            started = time.thread_time()
+            community, started = self._community, time.thread_time()
             # The names stay out of the log, where no erasure would reach them.
             if pairs := community.table.names.differing_in_case(np.flatnonzero(community.is_user)):
                 self._log.warning(

@@ -1,4 +1,4 @@
-"""A worker's copy of the user-link table: it reads events, reruns inference, and publishes what changed.
+"""A worker's share of the user-link table: it reads events, reruns inference, and publishes what changed.
 
 The table and the models are touched only in a thread of their own, so the worker's other work goes on.
 """
@@ -6,7 +6,6 @@ The table and the models are touched only in a thread of their own, so the worke
 import asyncio
 import logging
 import time
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,12 +16,20 @@ from aiokafka import AIOKafkaConsumer
 from moodwire.users.inference.community import Community
 from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.published import PublishedResults
+from moodwire.users.table.share import SubjectShare
 from stream_app.kafka.public import result_topic
 from stream_app.kafka.reading import ends_of, read_to_end, reader, take, to_end
 from stream_app.kafka.sending import Messages
 from stream_app.roles.users.memory import MB, memory_limit, table_memory
 from stream_app.roles.users.metrics import TableMetrics
-from stream_app.roles.users.store import OVERSIZED, TABLE_PARTITION, StoredSegments, empty_table, table_topic
+from stream_app.roles.users.store import (
+    OVERSIZED,
+    TABLE_PARTITION,
+    StoredSegments,
+    as_segments,
+    empty_table,
+    table_topic,
+)
 from stream_app.settings.subjects import SUBJECTS
 from stream_app.settings.users import USERS_ESTIMATOR, USERS_INTERVAL, USERS_MAX_SUBJECTS, USERS_MEMORY_MB
 from stream_app.throttled_log import ThrottledLog
@@ -38,6 +45,7 @@ _MOST_SECONDS_ON_A_BACKLOG = 5
 # Beyond the usual limit, the time that one step on the table may take before /healthz fails.
 _STEP_SECONDS_PER_ROW = 5e-5
 _SECONDS_BETWEEN_CLEARINGS = 3600
+_ROUNDS_BETWEEN_SUMMARIES = 5
 
 T = TypeVar("T")
 
@@ -46,27 +54,28 @@ _throttled_log = ThrottledLog()
 
 
 class TableOwner:
-    """Works out the subjects of the `partitions` that this worker owns. They may change while it runs."""
+    """Works out the subjects of the `partitions` that this worker owns, out of `count`."""
 
-    def __init__(self, role: Role, partitions: Mapping[int, OwnedPartition]) -> None:
+    def __init__(self, role: Role, partitions: Mapping[int, OwnedPartition], count: int) -> None:
         settings = role.settings
         self._role, self._partitions = role, partitions
-        self._table = empty_table(settings, table_memory(settings))
+        self._table = empty_table(settings, table_memory(settings), self._share_of(count))
         self._segments = StoredSegments(self._table, 0 if settings[USERS_MEMORY_MB] else memory_limit())
         options = UserOptions(estimator=settings[USERS_ESTIMATOR])
         self._community = Community(self._table, options, [*settings[SUBJECTS]], settings[USERS_MAX_SUBJECTS])
         self._published = PublishedResults(self._community)
         self._table_topic = table_topic(settings).name
         self._results_topic = result_topic(settings, "users").name
-        self._share: tuple[frozenset[int], int] = frozenset(), 0
         self._merge: Iterator[Messages] | None = None
         self._own_results = 0
-        self._has_changed = True
+        self._has_changed = self._summaries_are_old = True
+        self._next_summaries = 0.0
         self._next_clearing: dict[int, float] = {}
         self._started_at: float | None = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "user-table")
 
     async def run(self) -> None:
+        """Return when the partitions, or their number, have changed. Other subjects need other posts."""
         settings = self._role.settings
         async with (
             reader(settings, self._table_topic, [TABLE_PARTITION], from_start=True) as events,
@@ -79,16 +88,20 @@ class TableOwner:
                 while True:
                     due = time.monotonic() + settings[USERS_INTERVAL]
                     if (owned := [*self._partitions.values()]) and all(each.owned for each in owned):
-                        await self._take_share(
-                            len(events.partitions_for_topic(self._table_topic) or ()), results
-                        )
+                        count = len(events.partitions_for_topic(self._table_topic) or ())
+                        if self._share_of(max(count, self._table.share.count)) != self._table.share:
+                            return
                         await self._recall(results)
                         await self._rerun()
+                        await self._tell_other_owners()
                         await self._merge_a_little()
                         await self._clear_other_partitions()
                         self._be_ready(owned)
                         due = 0 if self._published.behind else due
                     await self._read(events, due)
+
+    def _share_of(self, count: int) -> SubjectShare:
+        return SubjectShare(frozenset(self._partitions), max(count, max(self._partitions) + 1))
 
     def _be_ready(self, partitions: list[OwnedPartition]) -> None:
         for partition in partitions:
@@ -148,17 +161,6 @@ class TableOwner:
             self._has_changed = True
             self._metrics.read_up_to = max([self._metrics.read_up_to, *batch.timestamps[-1:]])
 
-    async def _take_share(self, partition_count: int, results: AIOKafkaConsumer) -> None:
-        """Follow a change in which partitions this worker owns, or in how many there are."""
-        owned = frozenset(self._partitions)
-        count = max(partition_count, max(owned) + 1, self._share[1])
-        if (owned, count) != self._share:
-            self._share, self._has_changed = (owned, count), True
-            self._community.wanted = lambda name: zlib.crc32(name.encode()) % count in owned
-            self._metrics.set_partitions(owned)
-            self._published, self._own_results = PublishedResults(self._community), 0
-            await results.seek_to_beginning()
-
     async def _recall(self, results: AIOKafkaConsumer) -> None:
         """Read what others have published: earlier owners, and any that was frozen and has written on."""
         ends = await ends_of(results)
@@ -177,8 +179,8 @@ class TableOwner:
     async def _rerun(self) -> None:
         if not (self._has_changed or self._published.behind):
             return
-        self._has_changed = False
-        await self._in_thread(self._metrics.update_community)
+        self._has_changed, self._summaries_are_old = False, True
+        await self._in_thread(self._metrics.update_community, self._segments.summaries.of_others)
         most = max(_RESULTS_A_ROUND, len(self._community.is_user) // _USERS_FOR_A_RESULT)
         changes, deliveries = self._published.changes(most), []
         while keys_and_values := await self._in_thread(next, changes, None):
@@ -192,15 +194,34 @@ class TableOwner:
                 _throttled_log.warning("Some results are larger than the max.message.bytes of %s", sent.topic)
         await self._in_thread(self._table.release_names)
 
+    async def _tell_other_owners(self) -> None:
+        """Send the repairs that their tables need, and this owner's summaries if those have changed."""
+        if self._table.share.count == 1:
+            return
+        sender, topic = self._role.sender, self._table_topic
+        repairs = await self._in_thread(lambda: as_segments(self._table.repairs(), sender.room(topic)))
+        await sender.deliver(topic, repairs, TABLE_PARTITION)
+        if self._summaries_are_old and time.monotonic() >= self._next_summaries:
+            self._summaries_are_old = False
+            self._next_summaries = (
+                time.monotonic() + _ROUNDS_BETWEEN_SUMMARIES * self._role.settings[USERS_INTERVAL]
+            )
+            changes = self._segments.summaries.changes(await self._in_thread(self._community.summaries))
+            await sender.deliver(topic, changes, TABLE_PARTITION)
+
     async def _merge_a_little(self) -> None:
         sender, until = self._role.sender, time.monotonic() + _MERGE_SECONDS_A_ROUND
-        if self._merge is None and TABLE_PARTITION in self._partitions and self._segments.merge_is_due():
+        if self._merge is None and self._segments.merge_is_due():
             self._merge = self._segments.merge(sender.room(self._table_topic))
         while self._merge and time.monotonic() < until:
-            if messages := await self._in_thread(next, self._merge, None):
-                await sender.deliver(self._table_topic, messages, TABLE_PARTITION)
-            else:
+            messages = await self._in_thread(next, self._merge, None)
+            self._summaries_are_old = True
+            if messages is None:
                 self._merge = None
+            elif not messages.keys:
+                return  # The other owners are still writing their parts.
+            else:
+                await sender.deliver(self._table_topic, messages, TABLE_PARTITION)
 
     async def _clear_other_partitions(self) -> None:
         """Delete the copies of the table that Moodwire 0.2 kept in them, since no erasure reaches those."""

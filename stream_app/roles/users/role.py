@@ -53,7 +53,7 @@ def build(settings: Settings) -> Role:
 
 
 class _SharedOwner:
-    """Runs one owner, with one copy of the table, for as long as this worker has any partition."""
+    """Runs one owner, with one table, for as long as this worker has any partition."""
 
     def __init__(self, role: Role) -> None:
         self._role = role
@@ -61,7 +61,7 @@ class _SharedOwner:
 
     async def serve(self, partition: OwnedPartition) -> None:
         if not self._partitions:
-            self._task = asyncio.create_task(TableOwner(self._role, self._partitions).run())
+            self._task = asyncio.create_task(self._own())
         self._partitions[partition.number], task = partition, self._task
         try:
             await asyncio.shield(task)
@@ -70,6 +70,12 @@ class _SharedOwner:
             if not self._partitions:
                 task.cancel()
                 await asyncio.wait([task])
+
+    async def _own(self) -> None:
+        settings = self._role.settings
+        while True:
+            count = len(await partitions_of(settings, table_topic(settings).name))
+            await TableOwner(self._role, self._partitions, count).run()
 
 
 def _to_table(

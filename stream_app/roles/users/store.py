@@ -4,6 +4,7 @@ Adding a segment to a table twice, or out of order, changes nothing. So that Kaf
 the table's owners and the table's only store, and whoever reads it from the start has the table.
 
 All segments are in the first partition. The others are empty, and only give workers shares of the subjects.
+Every owner passes over every segment, since any post may be a new version of one that it holds.
 """
 
 import math
@@ -17,9 +18,11 @@ from moodwire.messages.batch import Batch
 from moodwire.users.table.events import Events
 from moodwire.users.table.link_table import LinkTable
 from moodwire.users.table.segments import FORMAT, format_of, pack, unpack
+from moodwire.users.table.share import SubjectShare
 from stream_app.kafka.connection import BATCH_BYTES
 from stream_app.kafka.sending import Messages
 from stream_app.kafka.topics import KafkaTopic
+from stream_app.roles.users.summaries import SUMMARY_KEY, StoredSummaries
 from stream_app.settings import Settings
 from stream_app.settings.users import USER_TABLE_TOPIC, USERS_MAX_EVENTS, USERS_PARTITIONS, USERS_WINDOW_DAYS
 from stream_app.throttled_log import ThrottledLog
@@ -32,7 +35,7 @@ OVERSIZED = Counter(
 for _what in ("event", "result"):
     OVERSIZED.labels(_what)
 
-# The one record that is no segment. It holds `MemoryBound.inherited`, as decimal digits.
+# The record that holds `MemoryBound.inherited`, as decimal digits.
 _INHERITED_KEY = b"inherited-size"
 _INHERITED_ROOM_TO_GROW = 1.1
 _KEY_AND_OVERHEAD_BYTES = 100
@@ -49,8 +52,10 @@ def table_topic(settings: Settings) -> KafkaTopic:
     return KafkaTopic(settings[USER_TABLE_TOPIC], settings[USERS_PARTITIONS], compacted=True)
 
 
-def empty_table(settings: Settings, max_bytes: float = math.inf) -> LinkTable:
-    return LinkTable(settings[USERS_WINDOW_DAYS] * 86_400, settings[USERS_MAX_EVENTS], max_bytes)
+def empty_table(
+    settings: Settings, max_bytes: float = math.inf, share: SubjectShare | None = None
+) -> LinkTable:
+    return LinkTable(settings[USERS_WINDOW_DAYS] * 86_400, settings[USERS_MAX_EVENTS], max_bytes, share)
 
 
 def as_segments(events: Events, room: int) -> Messages:
@@ -71,8 +76,12 @@ def read_segment(segment: bytes, timestamp: float) -> Events | None:
     try:
         return unpack(segment, min(timestamp, time.time()))
     except ValueError as error:
-        _log.warning("Passing over a message that was meant for the user-link table: %s", error)
+        _pass_over(error)
         return None
+
+
+def _pass_over(error: ValueError) -> None:
+    _log.warning("Passing over a message that was meant for the user-link table: %s", error)
 
 
 def _note_cut() -> None:
@@ -86,12 +95,12 @@ def _note_cut() -> None:
 class StoredSegments:
     """The segments that a table was read from. Merging them keeps recovery in step with the table's size.
 
-    A table in format 1 was stored before there was a bound on memory. It is opened whole, and may stay that
-    large, provided that it is no larger than `most_inherited` bytes.
+    A table in format 1 was stored before there was a bound on memory. Every owner opens it whole, and it may
+    stay that large, provided that it is no larger than `most_inherited` bytes.
     """
 
     def __init__(self, table: LinkTable, most_inherited: float = 0) -> None:
-        self.table = table
+        self.table, self.summaries = table, StoredSummaries(table.share)
         self._most_inherited, self._inherited_is_stored = most_inherited, False
         self._costs: dict[bytes | None, int] = {}
         self._cost = 0
@@ -104,8 +113,13 @@ class StoredSegments:
             elif key == _INHERITED_KEY and value.isdigit():
                 self._inherited_is_stored = True
                 self._inherit(int(value))
+            elif key and key.startswith(SUMMARY_KEY):
+                try:
+                    self.summaries.read(value)
+                except ValueError as error:
+                    _pass_over(error)
             elif key not in self._costs and (events := read_segment(value, timestamp)):
-                self.table.add(events)
+                self.table.add(events, all_posts=format_of(value) < FORMAT)
                 self.table.needs_rewrite |= format_of(value) < FORMAT
                 self._hold(key, len(events))
 
@@ -123,29 +137,45 @@ class StoredSegments:
             self._shrink()
 
     def merge_is_due(self) -> bool:
-        if self._cost > 2 * len(self.table) + _COST_NOT_WORTH_MERGING:
+        """The first partition's owner decides, and the other owners follow."""
+        if TABLE_PARTITION not in self.table.share.partitions:
+            return self.summaries.asked_merge is not None
+        rows = len(self.table) + sum(each.stored_posts for each in self.summaries.of_others)
+        if self._cost > 2 * rows + _COST_NOT_WORTH_MERGING:
             return True
-        wait = min(_REWRITE_SECONDS_PER_ROW * len(self.table), _MOST_REWRITE_SECONDS)
+        wait = min(_REWRITE_SECONDS_PER_ROW * rows, _MOST_REWRITE_SECONDS)
         return self.table.needs_rewrite and time.monotonic() - self._merged_at > wait
 
     def merge(self, room: int) -> Iterator[Messages]:
-        """The whole table as new segments, and then tombstones for the segments that had been read before.
+        """This owner's part of the table as new segments, and then tombstones for the old segments.
+
+        Only the first partition's owner writes those, once the summaries show that all the others have
+        written their parts. Until then its items are empty.
 
         Each item must have been delivered before the next is asked for. A merge that is cut short, or is
         made by two owners at once, leaves only more segments than are needed.
         """
         self.table.trim()
+        if TABLE_PARTITION not in self.table.share.partitions:
+            yield from self._write_anew(room, self.summaries.asked_merge)
+            return
         inputs, self._costs, self._cost = list(self._costs), {}, 0
         self.table.needs_rewrite, self._merged_at = False, time.monotonic()
         if self.table.memory.inherited and not self._inherited_is_stored:
             self._inherited_is_stored = True
             yield Messages([_INHERITED_KEY], [b"%d" % self.table.memory.inherited])
-        for events in self.table.content():
+        yield from self._write_anew(room, uuid.uuid4().hex)
+        while not self.summaries.others_have_merged():
+            yield Messages([], [])
+        yield Messages(inputs, [None] * len(inputs))
+
+    def _write_anew(self, room: int, merge: str | None) -> Iterator[Messages]:
+        for events in filter(None, self.table.content()):
             segments = as_segments(events, room)
             for key in segments.keys:
                 self._hold(key, len(events) // len(segments.keys))
             yield segments
-        yield Messages(inputs, [None] * len(inputs))
+        self.summaries.last_merge = merge
 
     def _inherit(self, size: float) -> None:
         """No earlier worker on this machine can have held a table past the limit, so that one is cut."""

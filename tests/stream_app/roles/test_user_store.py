@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.users.crowd import Crowd
 from moodwire.ingest.reading import from_python
 from moodwire.messages.batch import Batch
 from moodwire.messages.links import Link
+from moodwire.users.inference.community import Community
 from moodwire.users.table.events import link_events
 from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.share import SubjectShare
 from stream_app.roles import RUNNING_ROLES
 from stream_app.roles.users import memory
 from stream_app.roles.users.store import StoredSegments, as_segments
@@ -64,8 +67,40 @@ def test_two_owners_that_merge_at_once_or_stop_midway_lose_nothing(log, steps):
     assert len(log.read().table) == 201
 
 
+def test_old_segments_stay_until_every_owner_has_written_its_posts_anew():
+    log = Log()
+    for events in Crowd(1000, subjects=8).table(links=50, posts=10, labels=1):
+        log.write(as_segments(events, 10_000))
+    old, rows = set(log), len(log.read().table)
+    first, second = (
+        log.read(StoredSegments(LinkTable(share=SubjectShare(frozenset({each}), 2)))) for each in (0, 1)
+    )
+
+    def tell(owner):
+        community = Community(owner.table)
+        community.update()
+        log.write(owner.summaries.changes(community.summaries()))
+        return log.read(first), log.read(second)
+
+    assert not second.merge_is_due()
+    merge = first.merge(10_000)
+    for messages in islice(merge, 5):
+        log.write(messages)
+        tell(first), tell(second)
+    assert all(log[key] for key in old)
+    assert second.merge_is_due()
+    for messages in second.merge(10_000):
+        log.write(messages)
+    tell(second)
+    log.write(next(merge))
+    assert not any(log[key] for key in old)
+    assert not second.merge_is_due()
+    assert len(log.read().table) == rows > len(first.table)
+
+
 def test_a_foreign_message_is_passed_over(log, caplog):
     log[b"foreign"] = b'{"text": "sent to the wrong place"}'
+    log[b"summary-0"] = b"\xc1"
     assert len(log.read().table) == 200
     assert "Passing over" in caplog.text
 

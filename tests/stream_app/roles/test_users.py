@@ -12,7 +12,11 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewPartitions, NewTopic
 
+from moodwire.ingest.reading import from_python
 from moodwire.messages.links import LINK_TYPES
+from moodwire.messages.posts import Post
+from moodwire.users.table.events import post_events
+from moodwire.users.table.segments import pack
 
 TEXTS = (
     ("this is terrible, I hate it", "awful, so disappointed", "not good at all", "the shop opens at nine"),
@@ -304,7 +308,8 @@ def test_a_table_of_the_first_format_opens_whole_recovers_from_future_times_and_
         keys = [b"%d" % key for key in range(len(segments))]
         kafka.produce("user-table", segments, keys, partitioner=lambda *_, chosen=partition: chosen)
     kafka.produce("user-evidence", segments[-1:])
-    kafka.worker("users", users_interval=0.1, users_window_days=36_500)
+    for _ in range(2):
+        kafka.worker("users", users_interval=0.1, users_window_days=36_500)
     expected = {(subject, user): {"positive": positive} for subject, user, positive, *_ in fixture["results"]}
 
     def ordinary_users_are_published():
@@ -351,6 +356,45 @@ def test_more_partitions_give_the_same_results(kafka):
     kafka.wait(lambda: len(published(kafka)) == 22)
     assert len(kafka.create("user-table")) == 3
     assert all(each.value for each in kafka.read("user-sentiment"))
+
+
+def test_workers_that_divide_the_posts_follow_edits_and_merge_together(kafka):
+    subjects = [f"subject{number}" for number in range(8)]
+    settings = {
+        "users_interval": 0.1,
+        "users_partitions": 2,
+        "overall_subject": False,
+        "users_max_subjects": 8,
+    }
+    workers = [kafka.worker(roles, **settings) for roles in ("posts,users", "users")]
+    expected = {(subject, f"{subject}-{number}") for subject in subjects for number in range(20)}
+    kafka.produce("posts", [praise(user, subjects=[subject]) for subject, user in expected])
+    kafka.produce("posts", [praise("forget-me", subjects=subjects), praise("left-out", subjects=["rare"])])
+    kafka.wait(lambda: published(kafka).keys() == expected | {(subject, "forget-me") for subject in subjects})
+
+    def held():
+        return [each.metrics().total("moodwire_user_table_events") for each in workers]
+
+    kafka.wait(lambda: all(held()) and sum(held()) == 162)
+    kafka.wait(lambda: sum(each.metrics().total("moodwire_users") for each in workers) == 162)
+
+    # The posts role would hold back some of the versions that come late, so these go straight to the table.
+    for subject in subjects[1:]:
+        versions = [(1, subjects[0]), (2, subject)]
+        for user, order in ((f"in-order-{subject}", versions), (f"late-{subject}", versions[::-1])):
+            entries = from_python(Post, [praise(user, time=START + step) for step, _ in order])
+            events = post_events(entries, [0.9, 0.9], [(about,) for _, about in order])
+            kafka.produce("user-evidence", list(pack(events, 10_000)))
+            expected.add((subject, user))
+    kafka.produce("links", [{"user": "forget-me", "deleted": True}])
+    kafka.wait(lambda: published(kafka).keys() == expected and b"forget-me" not in stored(kafka))
+
+    for worker in workers:
+        worker.process.terminate()
+        assert worker.process.wait() == 0
+    last = kafka.worker("users", **settings | {"users_partitions": 3})
+    assert last.metrics().total("moodwire_user_table_events") == len(expected) + 3
+    assert published(kafka).keys() == expected
 
 
 def test_a_table_that_outgrows_its_memory_drops_the_oldest_and_says_so(kafka):

@@ -1,6 +1,6 @@
 """A table of events, the graph that it implies, and a model of each subject, kept in step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import repeat
@@ -13,10 +13,11 @@ from moodwire.messages.users import BASES, VERDICTS, UserLabel, UserResult
 from moodwire.numerics.kernels import Bools, Floats, Ints, Longs
 from moodwire.users.inference.calibration import verdicts
 from moodwire.users.inference.graph import LinkGraph
-from moodwire.users.inference.influence import Influence
+from moodwire.users.inference.influence import DAMPING, Influence
 from moodwire.users.inference.subgraph import Network
 from moodwire.users.inference.subject_model import DECIMALS, Solution, SubjectModel, UserOptions, values_at
 from moodwire.users.inference.subjects import SubjectRanking
+from moodwire.users.inference.summary import PartitionSummary, distinct_count, sample_of
 from moodwire.users.table.events import label_events, link_events
 from moodwire.users.table.link_table import LinkTable, TableChanges
 
@@ -29,7 +30,8 @@ _MOST_OVERSHOOT = 1.25
 class Community:
     """Add events to `table`, and call `update`. The results depend on the table's content alone.
 
-    `named_subjects` always get a model. `max_subjects` do in all.
+    `named_subjects` always get a model. `max_subjects` do in all. Only the subjects of the table's share are
+    worked out here.
     """
 
     def __init__(
@@ -40,30 +42,36 @@ class Community:
         max_subjects: int = 100,
     ) -> None:
         self.table, self.options = table, options or UserOptions()
-        self.wanted: Callable[[str], bool] = lambda subject: True
-        """Picks among the subjects, for a process that works out only some."""
         self.graph = LinkGraph()
         self.influence = Influence(_RANK_POWER if self.options.pagerank else 0)
         self.ranking = SubjectRanking(named_subjects, max_subjects)
         self.subjects: dict[str, SubjectModel] = {}
         self.is_user: Bools = np.zeros(0, np.bool_)
         """For each name's number, whether it was that of a user at the last update."""
+        self.user_count = 0
+        """With the users whom only the other shares know, which may be an estimate."""
+        self._elsewhere: Sequence[PartitionSummary] = ()
+        self._unlinked_users = b""
         self._numbers: Ints = np.zeros(0, np.int32)
         self._mean_rank = 1.0
         table.relink_all()
 
-    def update(self) -> list[str]:
-        """Take up what has changed in the table. Return the subjects that were run again."""
+    def update(self, elsewhere: Sequence[PartitionSummary] = ()) -> list[str]:
+        """Take up what has changed in the table, and in the other shares. Return the subjects run again."""
         rerun: set[str] = set()
-        finished = False
+        finished, changed_elsewhere, self._elsewhere = False, elsewhere != self._elsewhere, elsewhere
         while not finished:
             self.table.trim()
             changes = self.table.changes()
             self._network = self._update_network(changes)
-            if changes.authors.any() or not self.ranking.chosen:
-                self.ranking.update(self.table)
+            if changes.authors.any() or changed_elsewhere or not self.ranking.chosen:
+                self.ranking.update(self.table, elsewhere)
             finished = self._update_subjects(changes, rerun)
         return sorted(rerun & self.subjects.keys())
+
+    def summaries(self) -> dict[int, PartitionSummary]:
+        """After an update: what the other shares need for theirs."""
+        return self.ranking.summaries(self.table, self._unlinked_users)
 
     def solution(self, name: str) -> Solution:
         """What lies behind a subject's results. It is worked out again, since little of it is kept."""
@@ -99,14 +107,26 @@ class Community:
         if len(hashes) > len(self._numbers):
             self._numbers = np.arange(len(hashes), dtype=np.int32)
         self.is_user = self.table.user_rows > 0
-        count = int(np.count_nonzero(self.is_user))
-        self._mean_rank = float(self.influence.rank[self.is_user].mean()) if count else 1.0
+        count = self._count_users()
         return Network(self.graph, self.influence, hashes, self._numbers, count, changes.relinked, changed)
+
+    def _count_users(self) -> int:
+        """Return a count that may be an estimate, but is the same however the subjects are shared."""
+        unlinked = self.table.names.hashes[self.is_user & (self.graph.link_counts == 0)]
+        self._unlinked_users, here = sample_of(unlinked), int(np.count_nonzero(self.is_user))
+        samples = [self._unlinked_users, *(each.unlinked_users for each in self._elsewhere)]
+        estimate = here - len(unlinked) + distinct_count(samples)
+        self.user_count = max(here, estimate) if self._elsewhere else here
+        ranks = self.influence.rank[self.is_user].sum(dtype=np.float64) + (1 - DAMPING) * (
+            self.user_count - here
+        )
+        self._mean_rank = float(ranks) / self.user_count if self.user_count else 1.0
+        return estimate
 
     def _update_subjects(self, changes: TableChanges, rerun: set[str]) -> bool:
         """Stop early, and return False, if the table must shrink to make room for the models."""
         table, memory, network = self.table, self.table.memory, self._network
-        chosen = {name: targets for name, targets in self.ranking.chosen.items() if self.wanted(name)}
+        chosen = self.ranking.chosen
         known, self.subjects = {name: self.subjects[name] for name in chosen.keys() & self.subjects}, {}
         # A subject that is new needs all of its posts and labels. The others need only those that changed.
         recent = changes.authors, changes.evidence, table.rows["target"][changes.evidence]

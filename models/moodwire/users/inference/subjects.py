@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodwire.messages.users import OVERALL
-from moodwire.numerics.kernels import Hashes, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Hashes, Ints, Longs, kernel
 from moodwire.users.inference.evidence import EvidenceRows
+from moodwire.users.inference.summary import STANDING, PartitionSummary, Standings
 from moodwire.users.table.events import EventKind, Rows, subjects_in
 from moodwire.users.table.link_table import LinkTable
 from moodwire.users.table.names import hashes_of, in_chunks
@@ -42,7 +43,7 @@ class SubjectRanking:
 
     def __init__(self, named: Sequence[str], limit: int) -> None:
         self.chosen: dict[str, SubjectTargets] = {}
-        """By name, in order. With no subject at all, there is `overall`."""
+        """Those of the table's share, by name, in order. With no subject at all, there is `overall`."""
         self.left_out = 0
         self._named, self._limit = sorted(named), limit
         self._members: NDArray[Any] = np.zeros(0, _MEMBER)
@@ -52,15 +53,19 @@ class SubjectRanking:
         """The bytes that this takes, with the copies that an update makes."""
         return 4 * self._members.nbytes
 
-    def update(self, table: LinkTable) -> None:
+    def update(self, table: LinkTable, elsewhere: Sequence[PartitionSummary] = ()) -> None:
+        """The subjects of the table's share compete with those `elsewhere`."""
         members = self._members = self._current_members(table)
         hashes, first, subject_of = np.unique(members["subject_hash"], return_index=True, return_inverse=True)
-        others = np.flatnonzero(~np.isin(hashes, hashes_of(self._named)))
-        room = max(self._limit - len(self._named), 0)
-        self.left_out = max(len(self._named) + len(others) - self._limit, 0)
-        if len(others) > room:
-            others = others[np.lexsort([key[others] for key in self._rank_keys(table, hashes, subject_of)])]
-        others = others[:room]
+        others = np.flatnonzero(self._competes(table, hashes))
+        count = len(self._named) + len(others) + sum(each.subject_count for each in elsewhere)
+        self.left_out = max(count - self._limit, 0)
+        if self.left_out:
+            rivals = (np.frombuffer(each.standings, STANDING) for each in elsewhere)
+            highest = self._highest(
+                np.concatenate([self._standings(table, hashes, subject_of)[others], *rivals])
+            )
+            others = others[highest[highest < len(others)]]
 
         names = self._named[: self._limit]
         known = dict(zip(hashes_of(list(self.chosen)).tolist(), self.chosen, strict=True))
@@ -69,7 +74,7 @@ class SubjectRanking:
                 listed = list(subjects_in(table.names.texts[target]))
                 known |= zip(hashes_of(listed).tolist(), listed, strict=True)
             names.append(known[subject_hash])
-        names = sorted(names) or [OVERALL]
+        names = sorted(filter(table.share.has_subject, names if count else [OVERALL]))
 
         grouped = members[np.argsort(subject_of, kind="stable")]
         keys, wanted = grouped["subject_hash"].copy(), hashes_of(names)
@@ -78,6 +83,36 @@ class SubjectRanking:
             name: SubjectTargets(grouped["target"][span].copy(), grouped["score"][span].copy())
             for name, span in zip(names, spans, strict=True)
         }
+
+    def summaries(self, table: LinkTable, unlinked_users: bytes) -> dict[int, PartitionSummary]:
+        """After an update: what the other shares need to know of each partition of the table's."""
+        hashes, subject_of = np.unique(self._members["subject_hash"], return_inverse=True)
+        standings = self._standings(table, hashes, subject_of)[self._competes(table, hashes)]
+        partitions, stored_posts = table.share.partitions_of(standings["hash"]), self.stored_posts(table)
+        summaries = {}
+        for partition in table.share.partitions:
+            own = standings[partitions == partition]
+            highest = own[self._highest(own)].tobytes()
+            summaries[partition] = PartitionSummary(
+                len(own), highest, unlinked_users, stored_posts[partition]
+            )
+        return summaries
+
+    def stored_posts(self, table: LinkTable) -> dict[int, int]:
+        """After an update: how many posts each partition of the table's share stores."""
+        firsts = self._members[np.diff(self._members["target"], prepend=-1) > 0]
+        partitions = table.share.partitions_of(firsts["subject_hash"])
+        counts = np.bincount(partitions, table.post_rows[firsts["target"]], table.share.count)
+        return {partition: int(counts[partition]) for partition in table.share.partitions}
+
+    def _competes(self, table: LinkTable, hashes: Hashes) -> Bools:
+        return table.share.has(hashes) & ~np.isin(hashes, hashes_of(self._named))
+
+    def _highest(self, standings: Standings) -> Longs:
+        """The places of as many as there is room for. The last key counts most."""
+        hashes = standings["hash"]
+        keys = hashes, hashes != hashes_of([OVERALL]), -standings["posts"], -standings["authors"]
+        return np.lexsort((*keys, ~standings["labelled"]))[: max(self._limit - len(self._named), 0)]
 
     def _current_members(self, table: LinkTable) -> NDArray[Any]:
         """In the order of their targets. Only the lists that are new are decoded."""
@@ -97,15 +132,14 @@ class SubjectRanking:
         members = np.concatenate(parts)
         return members[np.argsort(members["target"], kind="stable")]
 
-    def _rank_keys(self, table: LinkTable, hashes: Hashes, subject_of: Longs) -> list[NDArray[Any]]:
-        """Keys for `np.lexsort`, so the last one counts most."""
-        targets = self._members["target"]
+    def _standings(self, table: LinkTable, hashes: Hashes, subject_of: Longs) -> Standings:
+        targets, standings = self._members["target"], np.zeros(len(hashes), STANDING)
         starts = np.bincount(targets + 1, minlength=table.names.capacity + 1).cumsum()
-        authors = _count_authors(table.rows, starts, subject_of, len(hashes))
-        posts, labels = (
-            np.bincount(subject_of, rows[targets]) for rows in (table.post_rows, table.label_rows)
-        )
-        return [hashes, hashes != hashes_of([OVERALL]), -posts, -authors, labels == 0]
+        standings["hash"] = hashes
+        standings["authors"] = _count_authors(table.rows, starts, subject_of, len(hashes))
+        standings["posts"] = np.bincount(subject_of, table.post_rows[targets])
+        standings["labelled"] = np.bincount(subject_of, table.label_rows[targets]) > 0
+        return standings
 
 
 @kernel

@@ -97,6 +97,13 @@ class Events:
         rows["source"], rows["target"] = places.reshape(2, -1)
         return Events(rows, [self.names[number] for number in used.tolist()], self.hashes[used])
 
+    def selected(self, chosen: NDArray[np.bool_]) -> "Events":
+        """Some of the rows, for a table. The names that they do not use get the hash of `NOBODY`."""
+        rows, hashes = self.rows.compress(chosen), np.zeros_like(self.hashes)
+        for places in (rows["source"], rows["target"]):
+            hashes[places] = self.hashes[places]
+        return Events(rows, self.names, hashes)
+
 
 def link_events(entries: Sequence[Entry[Link]]) -> Events:
     """Links, their deletions, and erasures. A link to oneself is left out."""

@@ -18,6 +18,7 @@ from moodwire.numerics.record_index import RecordIndex, grown
 from moodwire.users.table.events import EXPIRES, OLD_ERASURE, ROW, EventKind, Events, Rows, as_deletions
 from moodwire.users.table.names import NOBODY, NameIndex, hashes_of, in_chunks
 from moodwire.users.table.rows import count_names, erased_rows, keep_newest, rows_of_users, rows_older_than
+from moodwire.users.table.share import SubjectShare
 from moodwire.users.table.upgrade import old_spellings, renamed_rows
 
 # The peak memory of a row, and of a name without its text. Both include what inference builds on them.
@@ -62,10 +63,19 @@ class MemoryBound:
 
 
 class LinkTable:
-    """`window` is in seconds and ends at the newest post or link. `cap` counts rows."""
+    """`window` is in seconds and ends at the newest post or link. `cap` counts rows.
 
-    def __init__(self, window: float = math.inf, cap: float = math.inf, max_bytes: float = math.inf) -> None:
-        self.names = NameIndex()
+    A table with a `share` of the subjects is shown every event, and keeps only the posts that it needs.
+    """
+
+    def __init__(
+        self,
+        window: float = math.inf,
+        cap: float = math.inf,
+        max_bytes: float = math.inf,
+        share: SubjectShare | None = None,
+    ) -> None:
+        self.names, self.share = NameIndex(), share or SubjectShare()
         self.window, self.cap, self.memory = window, cap, MemoryBound(max_bytes)
         self.newest = -math.inf
         self.dropped: Counter[str] = Counter()
@@ -77,6 +87,7 @@ class LinkTable:
         self._relinked, self._authors, self._spelling_unchecked = np.zeros((3, 1), np.bool_)
         self._rows = RecordIndex(ROW)
         self._oldest_expiring = math.inf
+        self._repairs: set[int] = set()
         self._has_erasures = self._has_old_erasures = self._erasures_pending = False
 
     def __len__(self) -> int:
@@ -102,17 +113,28 @@ class LinkTable:
         """Whether the table is so far past a bound that `trim` and `release_names` should not wait."""
         return len(self) > 1.1 * self.cap or self.size > 1.1 * self.memory.for_table
 
-    def add(self, events: Events) -> None:
-        numbers = self.intern(events.names, events.hashes)
-        rows = events.rows.copy()
-        rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
+    def add(self, events: Events, all_posts: bool = False) -> None:
+        rows = events.rows
         self.newest = rows["time"].max(initial=self.newest, where=rows["kind"] <= EventKind.POST)
+        if all_posts or self.share.is_whole or (needed := self.share.needs(events)).all():
+            self._add(events)
+            return
         if self._has_erasures:
-            erased = erased_rows(events.rows.copy(), self._erasure_times(events.hashes))
-            rows[erased] = as_deletions(rows[erased])
-            self.dropped["erasure"] += int(erased.sum())
-            self.needs_rewrite |= bool(erased.any())
-        self._merge(rows)
+            needed |= erased_rows(rows.copy(), self._erasure_times(events.hashes))
+        self._add(events.selected(needed))
+        # Any other post matters only as another version of one that is here, whose subjects have changed.
+        rivals = ~needed & (self._rows.find(rows["key"].copy()) > 0)
+        if rivals.any():
+            self._add(events.selected(rivals))
+
+    def repairs(self) -> Events:
+        """The rows that the other shares' tables must be shown again, since they were last asked for.
+
+        Another table passes over a post that it does not need. If an older version with other subjects comes
+        after that, it would stand there until the newer one is repeated.
+        """
+        places, self._repairs = self._rows.find(np.array(list(self._repairs), np.uint64)), set()
+        return Events(self.rows, self.names.texts, self.names.hashes).part(places[places > 0])
 
     def trim(self) -> None:
         """Carry out erasures and the bounds. Each looks through the whole table, so `add` leaves them."""
@@ -120,6 +142,7 @@ class LinkTable:
             self._correct_spellings(numbers)
         if self._erasures_pending:
             erased = erased_rows(self.rows, self._erasure_times(self.names.hashes))
+            self._repair(self.rows["key"][erased & (self.rows["kind"] == EventKind.POST)])
             self.dropped["erasure"] += self._merge(as_deletions(self.rows[erased]))
             self._erasures_pending = False
         if (start := min(self.newest, time.time()) - self.window) > self._oldest_expiring:
@@ -161,10 +184,33 @@ class LinkTable:
         self.names.release(np.flatnonzero(unused).astype(np.int32))
 
     def content(self, rows_at_a_time: int = 16_384) -> Iterator[Events]:
-        """The whole table. Rows that were there when this began stay in their places, so it may be paused."""
+        """All that its share stores. Rows that were there when this began stay put, so it may be paused."""
         for start in range(0, len(self.rows), rows_at_a_time):
-            rows = self.rows[start : start + rows_at_a_time]
-            yield Events(rows, self.names.texts, self.names.hashes).part(rows["kind"] != EventKind.EMPTY)
+            events = Events(self.rows[start : start + rows_at_a_time], self.names.texts, self.names.hashes)
+            yield events.part((events.rows["kind"] != EventKind.EMPTY) & self.share.stores(events))
+
+    def _add(self, events: Events) -> None:
+        numbers = self.intern(events.names, events.hashes)
+        rows = events.rows.copy()
+        rows["source"], rows["target"] = numbers[rows["source"]], numbers[rows["target"]]
+        if self._has_erasures:
+            erased = erased_rows(events.rows.copy(), self._erasure_times(events.hashes))
+            rows[erased] = as_deletions(rows[erased])
+            self.dropped["erasure"] += int(erased.sum())
+            self.needs_rewrite |= bool(erased.any())
+        if self._merge(rows) < len(rows) and not self.share.is_whole:
+            posts = rows[rows["kind"] == EventKind.POST]
+            standing, version = (
+                self.rows[self._rows.find(posts["key"].copy())],
+                ["time", "tiebreak", "model_time"],
+            )
+            self._repair(
+                posts["key"][(standing[version] != posts[version]) & (standing["target"] != posts["target"])]
+            )
+
+    def _repair(self, keys: Hashes) -> None:
+        if not self.share.is_whole:
+            self._repairs.update(keys.tolist())
 
     def _merge(self, rows: Rows) -> int:
         """Take in the rows that are new or newer, and say how many there were."""
