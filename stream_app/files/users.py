@@ -1,20 +1,18 @@
 """The files of posts, links and labels that `users` and `evaluate users` both take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.definition import InputKind
 from moodwire.ingest.labels import read_user_labels
-from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.links import Link
 from moodwire.progress import Progress
 from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.model import UserGraph
-from moodwire.users.table.events import Events, label_events, link_events
+from moodwire.users.table.events import Events, label_events
 from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.links import read_links
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 from stream_app.files.inputs import FileOptions, Inputs
 from stream_app.settings import Settings
@@ -25,11 +23,6 @@ from stream_app.settings.users import OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MA
 from stream_app.terminal import say
 
 MODEL_SETTINGS = SUBJECTS, SKIP_WITHOUT_SUBJECT, OVERALL_SUBJECT, USERS_ESTIMATOR, USERS_MAX_SUBJECTS, CORES
-
-_READERS: dict[InputKind, tuple[Callable[..., Any], Callable[..., Any]]] = {
-    "links": (Reader(Link), link_events),
-    "labels": (read_user_labels, label_events),
-}
 
 
 def new_graph(settings: Settings, table: LinkTable | None = None) -> UserGraph:
@@ -108,10 +101,15 @@ class UserFiles:
         self.refused += inputs.refused
 
     def _add(self, inputs: Inputs, kind: InputKind, table: LinkTable, of: InputKind | None = None) -> None:
-        read, as_events = _READERS[kind]
+        def work(batch: Batch) -> tuple[Sequence[Refusal], list[Events]]:
+            if kind == "links":
+                links = read_links(batch)
+                return links.refusals, links.events
+            labels, refusals = read_user_labels(batch)
+            return refusals, [label_events(labels)]
 
-        def work(batch: Batch) -> tuple[Sequence[Refusal], Events]:
-            entries, refusals = read(batch)
-            return refusals, as_events(entries)
+        def add(parts: list[Events]) -> None:
+            for events in parts:
+                table.add(events)
 
-        inputs.process(inputs.batches(kind, of, originals=False), work, table.add)
+        inputs.process(inputs.batches(kind, of, originals=False), work, add)

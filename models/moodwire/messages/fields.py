@@ -21,6 +21,7 @@ Time = Name | float
 Markup = Literal["text", "html", "markdown"]
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode  # A library caller's text may be a subclass of str.
+_BLANK_HASHER = hashlib.blake2b(digest_size=16)
 
 
 class InputRecord(msgspec.Struct, kw_only=True, gc=False):
@@ -57,7 +58,9 @@ def user_name(given: str) -> str:
 
 
 def hashed_id(identity: tuple[object, ...]) -> str:
-    return hashlib.blake2b(_encode(identity), digest_size=16).hexdigest()
+    hasher = _BLANK_HASHER.copy()  # This is quicker than making one.
+    hasher.update(_encode(identity))
+    return hasher.hexdigest()
 
 
 def unix_seconds(given: str | float) -> float:

@@ -73,7 +73,7 @@ def select(results: Iterable[UserResult], sentiment: str | None, top: int | None
 
     Among equally influential users, those whose own posts say the most come first.
     """
-    chosen = (result for result in results if sentiment in (None, result.sentiment))
+    chosen = results if sentiment is None else (each for each in results if each.sentiment == sentiment)
     if top is None:
         return chosen
     return heapq.nsmallest(top, chosen, key=_rank)

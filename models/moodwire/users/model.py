@@ -4,15 +4,15 @@ import difflib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from moodwire.errors import MoodwireError, UsageError
 from moodwire.ingest.labels import read_user_labels
-from moodwire.ingest.reading import Reader, Stamper, raise_first
+from moodwire.ingest.reading import Stamper, raise_first
 from moodwire.messages.fields import id_text, user_name
-from moodwire.messages.links import Link
 from moodwire.messages.subjects import SubjectRule
 from moodwire.messages.users import UserResult, Verdict, select
 from moodwire.posts.model import PostModel
@@ -22,8 +22,9 @@ from moodwire.users.evaluation import UserEvaluation, draws_of, evaluate, truth_
 from moodwire.users.inference.community import Community
 from moodwire.users.inference.explanation import Explanation, explain
 from moodwire.users.inference.subject_model import UserOptions
-from moodwire.users.table.events import EventKind, Events, label_events, link_events
+from moodwire.users.table.events import EventKind, Events, label_events
 from moodwire.users.table.link_table import LinkTable
+from moodwire.users.table.links import read_links
 from moodwire.users.table.names import in_chunks
 from moodwire.users.table.posts import Quotes, quotes_in, scored_events
 
@@ -74,7 +75,7 @@ class UserGraph:
         post_batch, label_batch, link_batch = map(self._stamp.records, (posts, labels, links))
         label_entries, refusals = read_user_labels(label_batch)
         raise_first("label", refusals)
-        link_entries, refusals = Reader(Link)(link_batch)
+        link_events, refusals, _ = read_links(link_batch)
         raise_first("link", refusals)
         if post_batch.values:
             scored = PostPipeline(self._model or PostModel.starter(), subjects=self._rules)(post_batch)
@@ -82,7 +83,8 @@ class UserGraph:
             self.add_scored(scored_events(scored, self._overall), quotes_in(scored))
         self._case_checked = False
         self.table.add(label_events(label_entries))
-        self.table.add(link_events(link_entries))
+        for events in link_events:
+            self.table.add(events)
 
     def add_scored(self, posts: Events, quotes: Quotes) -> None:
         """Take in posts that have been scored, and those of their texts that `explain` may quote."""
@@ -102,11 +104,8 @@ class UserGraph:
         chunks = in_chunks(
             np.array(sorted(users, key=self.table.names.texts.__getitem__)), _RESULTS_AT_A_TIME
         )
-        return (
-            result
-            for name in names
-            for chunk in chunks
-            for result in self._community.results(name, chunk, now)
+        return chain.from_iterable(
+            self._community.results(name, chunk, now) for name in names for chunk in chunks
         )
 
     def explain(self, user: str | int, subject: str | None = None, most: int = 10) -> list[Explanation]:

@@ -2,20 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from aiokafka.admin import NewPartitions
 from aiokafka.errors import InvalidPartitionsError, KafkaError
 
 from moodwire.ingest.labels import read_user_labels
-from moodwire.ingest.reading import Reader
 from moodwire.messages.batch import Batch, Refusal
-from moodwire.messages.links import Link
 from moodwire.users.inference.community import warm_up
 from moodwire.users.inference.subject_model import UserOptions
-from moodwire.users.table.events import Events, label_events, link_events
+from moodwire.users.table.events import label_events
+from moodwire.users.table.links import LinkBatch, read_links
 from stream_app.kafka.connection import connected, new_admin
 from stream_app.kafka.public import input_topic, result_topic
 from stream_app.kafka.reading import Fetched
@@ -31,9 +28,7 @@ from stream_app.settings.users import USERS_ESTIMATOR, USERS_GROUP, USERS_PARTIT
 from stream_app.versions.log import ERASURES, VersionLog
 from stream_app.worker.outbox import Outbox
 from stream_app.worker.partitions import OwnedPartition
-from stream_app.worker.role import Handler, Role
-
-E = TypeVar("E")
+from stream_app.worker.role import Role
 
 log = logging.getLogger("moodwire")
 
@@ -42,9 +37,7 @@ def build(settings: Settings) -> Role:
     warm_up(UserOptions(estimator=settings[USERS_ESTIMATOR]))
     role = Role("users", settings[USERS_GROUP], settings, urgent=False)
     role.uses(result_topic(settings, "users"))
-    erasures = VersionLog(role, ERASURES).append_erasures
-    role.consume(input_topic(settings, "links"), _to_table(role, Reader(Link), link_events, erasures))
-    role.consume(input_topic(settings, "labels"), _to_table(role, read_user_labels, label_events))
+    _take_links_and_labels(role)
     take_evidence(role)
     forward_erasures(role)
     role.before_start(partial(_add_partitions, settings))
@@ -78,26 +71,31 @@ class _SharedOwner:
             await TableOwner(self._role, self._partitions, count).run()
 
 
-def _to_table(
-    role: Role,
-    read: Callable[[Batch], tuple[list[E], list[Refusal]]],
-    as_events: Callable[[Sequence[E]], Events],
-    follow: Callable[[Sequence[E], Outbox], Awaitable[None]] | None = None,
-) -> Handler:
-    table = table_topic(role.settings)
+def _take_links_and_labels(role: Role) -> None:
+    table, versions = table_topic(role.settings), VersionLog(role, ERASURES)
 
-    def convert(batch: Batch) -> tuple[list[E], list[Refusal], Messages]:
-        entries, refusals = read(batch)
-        return entries, refusals, as_segments(as_events(entries), role.sender.room(table.name))
+    def pack_links(batch: Batch) -> tuple[LinkBatch, list[Messages]]:
+        links = read_links(batch)
+        return links, [as_segments(events, role.sender.room(table.name)) for events in links.events]
 
-    async def handle(fetched: Fetched, outbox: Outbox) -> None:
-        entries, refusals, segments = await role.in_thread(convert, fetched)
+    def pack_labels(batch: Batch) -> tuple[list[Refusal], Messages]:
+        labels, refusals = read_user_labels(batch)
+        return refusals, as_segments(label_events(labels), role.sender.room(table.name))
+
+    async def take_links(fetched: Fetched, outbox: Outbox) -> None:
+        links, parts = await role.in_thread(pack_links, fetched)
+        for segments in parts:
+            await outbox.send(table, segments, TABLE_PARTITION)
+        await versions.append_erasures(links.others, outbox)
+        await outbox.refuse(links.refusals)
+
+    async def take_labels(fetched: Fetched, outbox: Outbox) -> None:
+        refusals, segments = await role.in_thread(pack_labels, fetched)
         await outbox.send(table, segments, TABLE_PARTITION)
-        if follow:
-            await follow(entries, outbox)
         await outbox.refuse(refusals)
 
-    return handle
+    role.consume(input_topic(role.settings, "links"), take_links)
+    role.consume(input_topic(role.settings, "labels"), take_labels)
 
 
 async def _add_partitions(settings: Settings) -> None:

@@ -17,7 +17,7 @@ from moodwire.ingest.versions import DELETION
 from moodwire.messages.links import LINK_TYPES, Link
 from moodwire.messages.posts import Post
 from moodwire.messages.users import OVERALL, UserLabel
-from moodwire.numerics.kernels import Hashes
+from moodwire.numerics.kernels import Doubles, Hashes
 from moodwire.users.table.names import NOBODY, hashes_of
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ EXPIRES = np.isin(
 # One id may name a post, a link and a label, so each has keys of its own. An erasure's key is the bare
 # hash of its user, whose name is kept nowhere.
 POST_KEYS, LINK_KEYS, LABEL_KEYS = hashes_of(["post", "link", "label"])
-_LINK_KINDS: dict[str | None, int] = {name: EventKind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
+LINK_KINDS: dict[str | None, int] = {name: EventKind.FOLLOW + place for place, name in enumerate(LINK_TYPES)}
 
 _Fields = tuple[str, float, int, Any, Any, int, int]  # id, time, tiebreak, source, target, score, kind
 _decode_subjects = msgspec.json.Decoder(list[Subject]).decode
@@ -116,7 +116,7 @@ def link_events(entries: Sequence[Entry[Link]]) -> Events:
             else:
                 fields.append((entry.id, entry.version, DELETION, "", "", 0, EventKind.LINK_DELETION))
         elif link.source != link.target:
-            kind = _LINK_KINDS[link.type]
+            kind = LINK_KINDS[link.type]
             fields.append((entry.id, entry.version, entry.tiebreak, link.source, link.target, 0, kind))
     events = _events(fields, LINK_KEYS)
     events.rows["key"][events.rows["kind"] == EventKind.ERASURE] ^= LINK_KEYS
@@ -182,6 +182,10 @@ def as_deletions(rows: Rows) -> Rows:
     return deletions
 
 
+def clock_flags(times: Doubles) -> NDArray[Any]:
+    return FAST_CLOCK * (times > time.time() + CLOCK_TOLERANCE)
+
+
 def subjects_in(target: str) -> dict[str, int | None]:
     """The subjects in the target of a post or a label. One with no score of its own has the row's.
 
@@ -223,6 +227,6 @@ def _named(rows: Rows, sources: Sequence[str], targets: Sequence[T], name_of: Ca
     place_of = {target: place for place, target in enumerate(dict.fromkeys(targets), len(sources))}
     rows["source"] = np.arange(len(rows))
     rows["target"] = np.fromiter(map(place_of.__getitem__, targets), np.int32, len(rows))
-    rows["flags"] = FAST_CLOCK * (rows["time"] > time.time() + CLOCK_TOLERANCE)
+    rows["flags"] = clock_flags(rows["time"])
     names = [*sources, *map(name_of, place_of)]
     return Events(rows, names, hashes_of(names))

@@ -12,11 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from moodwire.ingest.versions import DELETION
-from moodwire.messages.fields import user_name
 from moodwire.numerics.kernels import Bools, Doubles, Hashes, Ints, Longs
 from moodwire.numerics.record_index import RecordIndex, grown
 from moodwire.users.table.events import EXPIRES, OLD_ERASURE, ROW, EventKind, Events, Rows, as_deletions
-from moodwire.users.table.names import NOBODY, NameIndex, hashes_of, in_chunks
+from moodwire.users.table.names import NOBODY, NameIndex, hashes_of, in_chunks, user_names
 from moodwire.users.table.rows import count_names, erased_rows, keep_newest, rows_of_users, rows_older_than
 from moodwire.users.table.share import SubjectShare
 from moodwire.users.table.upgrade import old_spellings, renamed_rows
@@ -263,7 +262,7 @@ class LinkTable:
         self._spelling_unchecked[numbers] = False
         numbers = numbers[(self.post_rows[numbers] | self.label_rows[numbers]) == 0]
         stored = self.names.texts_of(numbers)
-        names = list(map(user_name, stored))
+        names = user_names(stored)
         if self._has_old_erasures:
             spellings = [self.names.hashes[numbers], *old_spellings(names)]
             erasures = np.zeros(len(names), ROW)

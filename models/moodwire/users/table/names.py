@@ -1,5 +1,6 @@
 """Numbers for names, so that everything else can be an array indexed by user."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from moodwire.messages.fields import user_name
 from moodwire.numerics.kernels import Hashes, Ints, Longs
 from moodwire.numerics.record_index import RecordIndex, grown
 
@@ -21,6 +23,18 @@ def hashes_of(texts: Sequence[str]) -> Hashes:
     """Hashes that are the same in every process. Stored tables depend on them."""
     hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
     return hashes ^ _HASH_OF_NOTHING
+
+
+def user_names(given: list[str]) -> list[str]:
+    """The `user_name` of each. Where that plainly changes none, as is usual, it is the same list."""
+    joined = "\0" + "\0".join(given)
+    if (
+        "\0@" not in joined
+        and unicodedata.is_normalized("NFC", joined)
+        and list(map(str.strip, given)) == given
+    ):
+        return given
+    return list(map(user_name, given))
 
 
 def in_chunks(numbers: NDArray[Any], size: int = _NAMES_AT_A_TIME) -> list[NDArray[Any]]:
@@ -78,9 +92,14 @@ class NameIndex:
 
     def differing_in_case(self, numbers: Longs) -> list[tuple[str, str]]:
         """The pairs among these names that differ only in letter case."""
-        folded = [hashes_of(list(map(str.casefold, self.texts_of(chunk)))) for chunk in in_chunks(numbers)]
-        hashes = np.concatenate([self.hashes[:0], *folded])
+        hashes = np.concatenate([self.hashes[:0], *map(self._folded_hashes, in_chunks(numbers))])
         order = np.argsort(hashes)
         repeats = np.flatnonzero(np.diff(hashes[order]) == 0)
         firsts, seconds = (self.texts_of(numbers[order[repeats + step]]) for step in (0, 1))
         return sorted((min(pair), max(pair)) for pair in zip(firsts, seconds, strict=True))
+
+    def _folded_hashes(self, numbers: Longs) -> Hashes:
+        joined = "".join(texts := self.texts_of(numbers))
+        return (
+            self.hashes[numbers] if joined == joined.casefold() else hashes_of(list(map(str.casefold, texts)))
+        )
