@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,13 @@ def run() -> Iterator[Figure]:
         yield from throughput(bench)
     for subjects, posts in ((1, 500_000), (10, 100_000)):
         with new_bench() as bench:
-            yield from large_graph(bench, subjects, posts)
+            yield from large_graph(bench, 1_000_000, subjects, posts, most_megabytes=2000, most_recovery=60)
+
+
+def largest_graph(users: int = 5_000_000) -> Iterator[Figure]:
+    """This takes several minutes, and 5 GB of disk."""
+    with new_bench() as bench:
+        yield from large_graph(bench, users, 1, users // 2, most_megabytes=4000, most_recovery=None)
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
@@ -79,22 +86,27 @@ def wait_until_idle(worker: Worker) -> None:
         worker.check()
 
 
-def large_graph(bench: Bench, subjects: int, posts: int) -> Iterator[Figure]:
-    crowd = Crowd(1_000_000, subjects, time=time.time())
+def large_graph(
+    bench: Bench, users: int, subjects: int, posts: int, most_megabytes: float, most_recovery: float | None
+) -> Iterator[Figure]:
+    """Ten links for each user. The bounds are out of the way, so that the table holds them all."""
+    crowd = Crowd(users, subjects, time=time.time())
+    worker = partial(bench.worker, "users", "large", users_max_events=20 * users, users_memory_mb=16_000)
     table = KafkaTopic("large.user-table", 1, compacted=True)
     asyncio.run(store_events(bench, table, crowd.table(10 * crowd.users, posts, labels=5000)))
-    with bench.worker("users", "large") as first:
+    with worker() as first:
         wait_until_idle(first.wait_until_ready())
         seconds = asyncio.run(probe(bench, crowd))
         peak = peak_memory(first)
         first.process.kill()
     started = time.monotonic()
-    with bench.worker("users", "large") as second:
+    with worker() as second:
         second.wait_until_ready()
         used = sum(psutil.Process(second.process.pid).cpu_times()[:2])
         recovery, peak = time.monotonic() - started, max(peak, peak_memory(second))
-    yield Figure(f"1M users, 10M links, {subjects} x {posts:,} posts: peak memory", peak, "MB", at_most=2000)
-    yield Figure("  from a kill until a new worker is ready", recovery, "s", at_most=60)
+    size = f"{users / 1e6:g}M users, {users / 1e5:g}M links, {subjects} x {posts:,} posts"
+    yield Figure(f"{size}: peak memory", peak, "MB", at_most=most_megabytes)
+    yield Figure("  from a kill until a new worker is ready", recovery, "s", at_most=most_recovery)
     yield Figure("  the new worker's CPU time until then", used, "CPU-s")
     yield Figure("  from a link to its result: median", float(np.median(seconds)), "s")
     yield Figure("  99th percentile", float(np.quantile(seconds, 0.99, method="higher")), "s", at_most=3)

@@ -379,13 +379,16 @@ def test_workers_that_divide_the_posts_follow_edits_and_merge_together(kafka):
     kafka.wait(lambda: sum(each.metrics().total("moodwire_users") for each in workers) == 162)
 
     # The posts role would hold back some of the versions that come late, so these go straight to the table.
+    segments = []
     for subject in subjects[1:]:
-        versions = [(1, subjects[0]), (2, subject)]
+        versions = [(START, subjects[0]), (START + 1, subject)]
         for user, order in ((f"in-order-{subject}", versions), (f"late-{subject}", versions[::-1])):
-            entries = from_python(Post, [praise(user, time=START + step) for step, _ in order])
-            events = post_events(entries, [0.9, 0.9], [(about,) for _, about in order])
-            kafka.produce("user-evidence", list(pack(events, 10_000)))
+            for moment, about in order:
+                entries = from_python(Post, [praise(user, time=moment)])
+                segments += pack(post_events(entries, [0.9], [(about,)]), 10_000)
             expected.add((subject, user))
+    kafka.produce("user-evidence", segments)
+    kafka.wait(lambda: {key for key in published(kafka) if key[1] != "forget-me"} == expected)
     kafka.produce("links", [{"user": "forget-me", "deleted": True}])
     kafka.wait(lambda: published(kafka).keys() == expected and b"forget-me" not in stored(kafka))
 
