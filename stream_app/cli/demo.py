@@ -57,8 +57,8 @@ def command(
             worker.wait_until_ready()
             say(f"Its metrics are at http://{HOST}:{worker.port}/metrics.")
             with _served_report(broker.address) as address:
-                say(footer := f"The report is at {address}")
-                runner = DemoRunner(scenes, worker, load_settings({}, environment), footer)
+                say(f"The report is at {address}")
+                runner = DemoRunner(scenes, worker, load_settings({}, environment))
                 asyncio.run(runner.run(inputs, seconds))
     if inputs:
         inputs.finish()
@@ -68,6 +68,6 @@ def command(
 def _served_report(broker: str) -> Iterator[str]:
     """The report's address. It has a process of its own, so that making a page does not hold up the demo."""
     [port] = free_ports(0)
-    command = *MOODWIRE, "report", "--serve", "--port", str(port), BOOTSTRAP_SERVERS.flag, broker
+    command = *MOODWIRE, "report", "--serve", "--period=1m", f"--port={port}", BOOTSTRAP_SERVERS.flag, broker
     with tethered(command, env=without_settings(), stdout=DEVNULL, stderr=DEVNULL):
         yield f"http://{HOST}:{port}/"

@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.segment import SegmentLines
 
 from stream_app.demo.posts import POSTS_PER_SECOND
-from stream_app.demo.scene import Scene, plain
+from stream_app.demo.scene import Scene
 from stream_app.demo.traffic import send_samples
 from stream_app.files.inputs import Inputs
 from stream_app.files.sending import send
@@ -28,11 +28,10 @@ _DRAWS_PER_LINE = 4
 
 
 class DemoRunner:
-    def __init__(self, scenes: Sequence[Scene], worker: Worker, settings: Settings, footer: str) -> None:
+    def __init__(self, scenes: Sequence[Scene], worker: Worker, settings: Settings) -> None:
         self._scenes = scenes
         self._worker = worker
         self._settings = settings
-        self._footer = footer
         self._console = Console()
         self._start = time.monotonic()
         self._posts_seen = 0
@@ -109,6 +108,5 @@ class DemoRunner:
             row = Layout(size=scenes[0].height)
             row.split_row(*(Layout(scene.render()) for scene in scenes))
             layout.add_split(row)
-        layout.add_split(Layout(plain(self._footer, "bold"), size=1))
         options = self._console.options.update_height(self._console.height - 1)
         return SegmentLines(self._console.render_lines(layout, options), new_lines=True)

@@ -82,14 +82,14 @@ def _gaps(columns: PostColumns, periods: Periods | None, subjects: int) -> list[
     undated, unrated = np.isnan(columns.times).sum(), np.sum(columns.sentiments(OVERALL) == UNRATED)
     outside = np.sum((columns.times < periods.start) | (columns.times >= periods.end)) if periods else 0
     textless = sum(not post.text for post in columns.posts)
-    anonymous, dated = not columns.users.any(), len(columns.posts) - undated
+    anonymous, dated = np.sum(columns.users == 0), len(columns.posts) - undated
     gaps = {
         "No post has a subject. Name your brands or products with --subject to see each.": not subjects,
         f"Only the {_MOST_SUBJECTS} largest of {subjects:,} subjects are shown.": subjects > _MOST_SUBJECTS,
         "No post has a time, so there are no trends or alerts. --time-column names the times.": not periods,
         f"Posts with no time, which count only in the totals: {undated:,}.": periods and undated,
         f"Posts dated outside the charts, which count only in the totals: {outside:,}.": outside,
-        "No post names its user, so each counts as one person. --user-column names the users.": anonymous,
+        f"Posts that name no user, each of which counts as having its own author: {anonymous:,}.": anonymous,
         f"Posts that are empty or that the model cannot read, which count in no share: {unrated:,}.": unrated,
         f"Posts whose text is missing, which have no topic: {textless:,}.": textless,
         f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.": dated > MOST_TEXTS,

@@ -47,11 +47,15 @@ class Periods(msgspec.Struct):
     def bar_starts(self, step: int) -> range:
         return range(_rounded_down(self.start, step), math.ceil(self.end), step)
 
-    def step_for_shares(self, posts: int) -> int:
+    def step_for_shares(self, times: Doubles) -> int:
         """The share of a handful of posts is mostly chance, so a quiet subject's chart has fewer points."""
         seconds = self.end - self.start
         steps = [self.step, *(each for each in _STEPS if self.step < each <= seconds / _FEWEST_POINTS)]
-        return next((each for each in steps if posts * each / seconds >= _POSTS_OF_A_POINT), steps[-1])
+        for step in steps:
+            starts = self.bar_starts(step)
+            if np.median(np.histogram(times, [*starts, starts[-1] + step])[0]) >= _POSTS_OF_A_POINT:
+                break
+        return step
 
     def latest(self) -> tuple[float, float]:
         return self.end - self.length, self.end

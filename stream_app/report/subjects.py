@@ -105,7 +105,9 @@ class SectionMaker:
             SentimentMix(*self._mix(rated, codes)),
             _change(self._spans(rated), codes, NEGATIVE, 1 if subject == OVERALL else self.subject_count),
             self._timeline(rated, codes, periods, periods.step) if periods else None,
-            self._timeline(rated, codes, periods, periods.step_for_shares(len(rated))) if periods else None,
+            self._timeline(rated, codes, periods, periods.step_for_shares(self.columns.times[rated]))
+            if periods
+            else None,
             self._groups(complaints, rated, self.topics, quoted=True),
             self._groups(complaints, rated, self.categories),
             self._groups(felt, felt, self.emotions),

@@ -268,7 +268,7 @@ if (sections.length > 1) {
   byId("subjects").append(...sections.map((each, at) => button(".clipped", () => choose(at), isolated(each.name))));
 }
 if (sections.length) {
-  const span = periods ? `, from ${fullDay(periods.first)} to ${moment(periods.end - 1)} UTC` : "";
+  const span = periods ? `, from ${moment(periods.first)} to ${moment(periods.end - 1)} UTC` : "";
   byId("scope").textContent = `${counted(sections[0].posts, "post")} in all${span}. Click any bar or row to read its posts.`;
 }
 byId("made").textContent = `Made by Moodwire on ${moment(report.made)} UTC.`;
