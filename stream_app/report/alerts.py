@@ -9,15 +9,18 @@ import numpy as np
 
 from moodwire.messages.users import OVERALL
 from moodwire.numerics.kernels import Longs
-from moodwire.trends.events import OWN_SENTIMENTS, POST_ROW, TrendEvents, name_hashes
+from moodwire.trends.events import OWN_SENTIMENTS, POST_ROW, SLOT_SECONDS, TrendEvents, name_hashes
 from moodwire.trends.phrases import typical_phrases
 from moodwire.trends.sample import HOUR
+from moodwire.trends.surges import HISTORY_SLOTS
 from moodwire.trends.terms import PostTerms
 from moodwire.trends.tracker import TrendTracker
 from stream_app.report.columns import CODES, PostColumns, grouped
 
 MOST_TEXTS = 150_000
 """Every post is counted, but the words of only so many, picked at random, are read."""
+ALERT_DAYS = 35
+"""Each hour of each subject is tested by itself, which would take long for a year of them."""
 
 
 class NewPhrase(NamedTuple):
@@ -26,9 +29,9 @@ class NewPhrase(NamedTuple):
     ids: list[str]
 
 
-def tracker_of(columns: PostColumns, subjects: Collection[str]) -> TrendTracker:
-    """A tracker of those subjects, with the posts that have a time."""
-    dated = np.flatnonzero(~np.isnan(columns.times))
+def tracker_of(columns: PostColumns, subjects: Collection[str], since: float) -> TrendTracker:
+    """A tracker of those subjects, with all the posts that alerts from that time on depend on."""
+    dated = np.flatnonzero(columns.times >= since - HISTORY_SLOTS * SLOT_SECONDS)
     outcomes, rows = columns.outcome_numbers[dated], np.zeros(len(dated), POST_ROW)
     rows["key"], rows["author"] = columns.keys[dated], columns.users[dated]
     rows["time"] = rows["version"] = columns.times[dated]

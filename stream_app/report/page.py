@@ -13,7 +13,7 @@ import numpy as np
 from moodwire.messages.users import OVERALL
 from moodwire.trends.events import NEGATIVE, UNRATED
 from stream_app.printable import printable
-from stream_app.report.alerts import MOST_TEXTS, new_phrases, tracker_of
+from stream_app.report.alerts import ALERT_DAYS, MOST_TEXTS, new_phrases, tracker_of
 from stream_app.report.answers import ShownAlert, answers_for
 from stream_app.report.columns import PostColumns
 from stream_app.report.examples import ExamplePosts, ShownPost, script_json, shortened
@@ -51,8 +51,13 @@ def report_of(collection: PostCollection, period: int | None = None) -> Report:
     sections, alerts = list(map(section_of, subjects)), []
     notes = [*collection.notes, *_gaps(columns, periods, len(named))]
     if periods:
-        tracker = tracker_of(columns, subjects)
-        found = tracker.all_alerts()[::-1]
+        since = periods.end - ALERT_DAYS * 86_400
+        tracker = tracker_of(columns, subjects, since)
+        found = [alert for alert in reversed(tracker.all_alerts()) if alert.end.timestamp() >= since]
+        if periods.first < since:
+            notes.append(f"Alerts are shown only for the last {ALERT_DAYS} days.")
+        if tracker.table.posts.count > MOST_TEXTS:
+            notes.append(f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.")
         alerts = [
             ShownAlert(
                 subjects.index(alert.subject),
@@ -82,7 +87,7 @@ def _gaps(columns: PostColumns, periods: Periods | None, subjects: int) -> list[
     undated, unrated = np.isnan(columns.times).sum(), np.sum(columns.sentiments(OVERALL) == UNRATED)
     outside = np.sum((columns.times < periods.start) | (columns.times >= periods.end)) if periods else 0
     textless = sum(not post.text for post in columns.posts)
-    anonymous, dated = np.sum(columns.users == 0), len(columns.posts) - undated
+    anonymous = np.sum(columns.users == 0)
     gaps = {
         "No post has a subject. Name your brands or products with --subject to see each.": not subjects,
         f"Only the {_MOST_SUBJECTS} largest of {subjects:,} subjects are shown.": subjects > _MOST_SUBJECTS,
@@ -92,7 +97,6 @@ def _gaps(columns: PostColumns, periods: Periods | None, subjects: int) -> list[
         f"Posts that name no user, each of which counts as having its own author: {anonymous:,}.": anonymous,
         f"Posts that are empty or that the model cannot read, which count in no share: {unrated:,}.": unrated,
         f"Posts whose text is missing, which have no topic: {textless:,}.": textless,
-        f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.": dated > MOST_TEXTS,
     }
     return [words for words, applies in gaps.items() if applies]
 

@@ -86,7 +86,8 @@ def typical_phrases(sample: TextSample, subject: int, texts: PostTerms, places: 
 def rising_phrases(sample: TextSample, subject: int, hour: int, texts: PostTerms) -> Iterator[RisingPhrases]:
     """The phrases that deserve an alert in each slot of an hour. `texts` has it and the hours just before."""
     [own] = sample.hours(subject, hour, hour + 1)
-    terms = np.unique(own.postings & ~PLACE_MASK)
+    terms = own.postings & ~PLACE_MASK
+    terms = terms[np.diff(terms, prepend=~terms[:1]) != 0]  # They are sorted, which np.unique cannot know.
     terms = terms[texts.counts(terms) >= FEWEST_AUTHORS]
     if not len(terms):
         return

@@ -18,8 +18,8 @@ from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, without_settings
 from tests.stream_app.report.samples import DAY, END, data_of, lines_of
 
-SUBJECTS = json.dumps({name: {"keywords": [name, f"@{name}help"]} for name in ("acme", "cobalt")})
-SCORING = "--model", "fast", "--subjects", SUBJECTS
+SUBJECTS = "acme=acme,@acmehelp;cobalt=cobalt,@cobalthelp"
+SCORING = "--model", "fast", "--subject", SUBJECTS
 # The history of the last two days, with an outage in it.
 HISTORY = [
     post for post in sample_history(END) if datetime.fromisoformat(post["time"]).timestamp() > END - 2 * DAY

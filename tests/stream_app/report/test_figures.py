@@ -169,21 +169,29 @@ def test_a_stray_date_moves_no_period(stray):
     assert "Posts dated outside the charts, which count only in the totals: 1." in report.notes
 
 
+def outage(end):
+    """A calm day for the subject "small", and then seven people with one complaint."""
+    calm = [post(f"u{n}", end - HOUR - n * 900, "neutral", "small", "ab" * (n + 1)) for n in range(40)]
+    towns = "Leeds", "York", "Hull", "Bath", "Ely", "Rye", "Ayr"
+    return calm + [
+        post(town, end - n * 60, "negative", "small", f"blackout in {town}") for n, town in enumerate(towns)
+    ]
+
+
 def test_a_small_subject_keeps_its_alert_beside_a_large_one(monkeypatch):
-    monkeypatch.setattr(alerts, "MOST_TEXTS", 200)
-    large = [post(f"u{n}", END - n * 60, "neutral", "large", f"hello {n}") for n in range(3000)]
-    calm = [
-        post(f"u{n}", END - DAY - n * 900, "neutral", "small", f"word{chr(97 + n % 26) * (n // 26 + 1)}")
-        for n in range(80)
-    ]
-    outage = [
-        post(f"u{n}", END - n * 60, "negative", "small", f"blackout in {each}")
-        for n, each in enumerate(["Leeds", "York", "Hull", "Bath", "Ely", "Rye", "Ayr"])
-    ]
-    report = report_of(collection_of(large + calm + outage))
+    monkeypatch.setattr(alerts, "MOST_TEXTS", 100)
+    large = [post(f"u{n}", END - n * 10, "neutral", "large", f"hello {n}") for n in range(3000)]
+    report = report_of(collection_of(large + outage(END)))
     assert [report.sections[each.section].name for each in report.alerts if "blackout" in each.summary] == [
         "small"
     ]
+
+
+@pytest.mark.parametrize(("days_ago", "found"), [(34.9, 1), (35.1, 0)])
+def test_alerts_go_back_five_weeks(days_ago, found):
+    report = report_of(collection_of(outage(END - days_ago * DAY) + outage(END)[:40]))
+    assert len(report.alerts) == found
+    assert "Alerts are shown only for the last 35 days." in report.notes
 
 
 def test_long_texts_cannot_fill_the_page(monkeypatch):

@@ -90,7 +90,7 @@ def test_names_stay_text_and_every_row_opens_posts(show, browser, hourly):
 
 def test_an_alert_opens_the_posts_behind_it(show):
     result = {"sentiment": "negative", "subjects": ["acme"]}
-    calm = [(f"u{n}", END - HOUR - n * 900, "ab" * (n + 1), result) for n in range(80)]
+    calm = [(f"u{n}", END - HOUR - n * 900, "ab" * (n + 1), result) for n in range(40)]
     texts = [f"blackout in {town}" for town in ("Leeds", "York", "Hull", "Bath", "Ely")]
     find = show(calm + [(text, END - n * 60, text, result) for n, text in enumerate(texts)])
     [alert] = find("button.alert")
@@ -101,8 +101,8 @@ def test_an_alert_opens_the_posts_behind_it(show):
 
 def test_a_crowded_page_fits_a_phone_in_the_dark(show, browser):
     posts = [
-        ("W" * 200, END - n * 60, "W" * 900, {"sentiment": "negative", "subjects": [f"{n % 40}" + "W" * 200]})
-        for n in range(160)
+        ("W" * 200, END - n * 60, "W" * 900, {"sentiment": "negative", "subjects": [f"{n}" + "W" * 200]})
+        for n in range(40)
     ]
     find = show(posts, 360, "dark")
     assert len(find("tbody tr")) == 30
