@@ -56,7 +56,7 @@ def _make(source: Path, page: Path) -> tuple[float, int]:
             with suppress(psutil.Error):
                 sizes = [each.memory_full_info() for each in (process, *process.children())]
                 peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
-            time.sleep(0.2)
+                process.wait(0.5)
     if process.returncode:
         raise RuntimeError(f"{command} failed")
     return time.perf_counter() - start, peak

@@ -1,18 +1,20 @@
 """`moodwire demo`."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from subprocess import DEVNULL
+from subprocess import DEVNULL, PIPE
 
 import click
 
+from moodwire.errors import MoodwireError
 from moodwire.messages.posts import Post
 from stream_app.cli.file_options import reading_options, refuse_reading_options
 from stream_app.demo.runner import DemoRunner
 from stream_app.demo.traffic import every_scene
 from stream_app.files.inputs import FileOptions, Inputs
-from stream_app.local.broker import HOST, free_ports, local_broker
+from stream_app.local.broker import HOST, local_broker
 from stream_app.local.interrupts import until_interrupted
 from stream_app.local.tether import tethered
 from stream_app.local.worker import MOODWIRE, local_worker, without_settings
@@ -67,7 +69,11 @@ def command(
 @contextmanager
 def _served_report(broker: str) -> Iterator[str]:
     """The report's address. It has a process of its own, so that making a page does not hold up the demo."""
-    [port] = free_ports(0)
-    command = *MOODWIRE, "report", "--serve", "--period=1m", f"--port={port}", BOOTSTRAP_SERVERS.flag, broker
-    with tethered(command, env=without_settings(), stdout=DEVNULL, stderr=DEVNULL):
-        yield f"http://{HOST}:{port}/"
+    command = *MOODWIRE, "report", "--serve", "--period=1m", "--port=0", BOOTSTRAP_SERVERS.flag, broker
+    with tethered(command, env=without_settings(), stdout=DEVNULL, stderr=PIPE) as server:
+        line = b""
+        for line in server.stderr or ():
+            if address := re.search(r"http://\S+/", line.decode()):
+                yield address[0]
+                return
+        raise MoodwireError(f"the report's server stopped: {line.decode().strip()}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from moodwire.messages.trends import Alert
 from moodwire.messages.users import OVERALL
 from moodwire.numerics.kernels import Longs
 from moodwire.trends.events import OWN_SENTIMENTS, POST_ROW, SLOT_SECONDS, TrendEvents, name_hashes
@@ -16,11 +17,13 @@ from moodwire.trends.surges import HISTORY_SLOTS
 from moodwire.trends.terms import PostTerms
 from moodwire.trends.tracker import TrendTracker
 from stream_app.report.columns import CODES, PostColumns, grouped
+from stream_app.report.periods import Periods
 
 MOST_TEXTS = 150_000
 """Every post is counted, but the words of only so many, picked at random, are read."""
-ALERT_DAYS = 35
+_ALERT_DAYS = 35
 """Each hour of each subject is tested by itself, which would take long for a year of them."""
+_MOST_ALERTS = 200
 
 
 class NewPhrase(NamedTuple):
@@ -29,7 +32,31 @@ class NewPhrase(NamedTuple):
     ids: list[str]
 
 
-def tracker_of(columns: PostColumns, subjects: Collection[str], since: float) -> TrendTracker:
+class News(NamedTuple):
+    """The latest alert comes first. `phrases` are by subject, and `notes` name the limits reached."""
+
+    alerts: list[Alert]
+    phrases: dict[str, list[NewPhrase]]
+    notes: list[str]
+
+
+def news_in(columns: PostColumns, subjects: Collection[str], periods: Periods | None) -> News:
+    if not periods:
+        return News([], {}, [])
+    since = periods.end - _ALERT_DAYS * 24 * HOUR
+    tracker = _tracker_of(columns, subjects, since)
+    alerts = [alert for alert in reversed(tracker.all_alerts()) if alert.end.timestamp() >= since]
+    phrases = {subject: _new_phrases(tracker, subject, periods.end) for subject in subjects}
+    sampled = tracker.table.posts.count > MOST_TEXTS
+    limits = {
+        f"Alerts are shown only for the last {_ALERT_DAYS} days.": periods.first < since,
+        f"Only the latest {_MOST_ALERTS} of {len(alerts):,} alerts are shown.": len(alerts) > _MOST_ALERTS,
+        f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.": sampled,
+    }
+    return News(alerts[:_MOST_ALERTS], phrases, [words for words, reached in limits.items() if reached])
+
+
+def _tracker_of(columns: PostColumns, subjects: Collection[str], since: float) -> TrendTracker:
     """A tracker of those subjects, with all the posts that alerts from that time on depend on."""
     dated = np.flatnonzero(columns.times >= since - HISTORY_SLOTS * SLOT_SECONDS)
     outcomes, rows = columns.outcome_numbers[dated], np.zeros(len(dated), POST_ROW)
@@ -49,7 +76,7 @@ def tracker_of(columns: PostColumns, subjects: Collection[str], since: float) ->
     return tracker
 
 
-def new_phrases(tracker: TrendTracker, subject: str, end: float) -> list[NewPhrase]:
+def _new_phrases(tracker: TrendTracker, subject: str, end: float) -> list[NewPhrase]:
     """The words that set a subject's last 24 hours apart from the 24 before, if it had posts in both."""
     key, start = tracker.subjects.get(subject, 0), end - 24 * HOUR
     first = int(start // HOUR)

@@ -115,8 +115,11 @@ def _complaints(section: SubjectSection) -> str:
 
 def _news(section: SubjectSection, alerts: Sequence[ShownAlert]) -> str:
     sentences = []
-    groups = [*section.categories, *section.topics]
-    if rising := [_quoted(each) for each in groups if each.periods and each.periods.change == "up"]:
+    categories, topics = (
+        [_quoted(each) for each in groups if each.periods and each.periods.change == "up"]
+        for groups in (section.categories, section.topics)
+    )
+    if rising := categories or topics:
         sentences.append(f"Complaints about {_listed(rising[:_NAMED])} are rising.")
     if section.phrases:
         words = _listed(list(map(_quoted, section.phrases[:_NAMED])))

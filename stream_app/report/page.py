@@ -6,14 +6,16 @@ import time
 from importlib.resources import files
 from operator import attrgetter
 from string import Template
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from moodwire.messages.users import OVERALL
+from moodwire.numerics.cores import in_parallel
 from moodwire.trends.events import NEGATIVE, UNRATED
 from stream_app.printable import printable
-from stream_app.report.alerts import ALERT_DAYS, MOST_TEXTS, new_phrases, tracker_of
+from stream_app.report.alerts import News, news_in
 from stream_app.report.answers import ShownAlert, answers_for
 from stream_app.report.columns import PostColumns
 from stream_app.report.examples import ExamplePosts, ShownPost, script_json, shortened
@@ -22,7 +24,7 @@ from stream_app.report.posts import PostCollection
 from stream_app.report.subjects import PostGroup, SectionMaker, SubjectSection
 from stream_app.report.topics import complaint_topics
 
-_MOST_SUBJECTS, _MOST_ALERTS, _SUMMARY_LENGTH = 30, 200, 500
+_MOST_SUBJECTS, _SUMMARY_LENGTH = 30, 500
 
 
 class Report(msgspec.Struct):
@@ -46,39 +48,32 @@ def report_of(collection: PostCollection, period: int | None = None) -> Report:
     subjects = [OVERALL, *named[:_MOST_SUBJECTS]]
     complaints = np.flatnonzero(np.any([columns.sentiments(name) == NEGATIVE for name in subjects], axis=0))
     labels = (columns.labels(attrgetter(field)) for field in ("category", "emotion"))
-    topics = complaint_topics(columns, complaints)
-    section_of = SectionMaker(collection, columns, examples, periods, len(subjects) - 1, *topics, *labels)
-    sections, alerts = list(map(section_of, subjects)), []
-    notes = [*collection.notes, *_gaps(columns, periods, len(named))]
-    if periods:
-        since = periods.end - ALERT_DAYS * 86_400
-        tracker = tracker_of(columns, subjects, since)
-        found = [alert for alert in reversed(tracker.all_alerts()) if alert.end.timestamp() >= since]
-        if periods.first < since:
-            notes.append(f"Alerts are shown only for the last {ALERT_DAYS} days.")
-        if tracker.table.posts.count > MOST_TEXTS:
-            notes.append(f"Alerts and rising words come from a sample of {MOST_TEXTS:,} posts.")
-        alerts = [
-            ShownAlert(
-                subjects.index(alert.subject),
-                alert.kind,
-                alert.end.timestamp(),
-                shortened(alert.summary, _SUMMARY_LENGTH),
-                alert.posts,
-                examples.with_ids(alert.examples),
-            )
-            for alert in found[:_MOST_ALERTS]
-        ]
-        if len(found) > _MOST_ALERTS:
-            notes.append(f"Only the latest {_MOST_ALERTS} of {len(found):,} alerts are shown.")
-        for subject, section in zip(subjects, sections, strict=True):
-            section.phrases = [
-                PostGroup(shortened(phrase.text), phrase.authors, examples.with_ids(phrase.ids))
-                for phrase in new_phrases(tracker, subject, periods.end)
-            ]
+    # The topics are mostly kernels and the alerts mostly Python, so the two can share the cores.
+    parts: list[Any] = in_parallel(
+        lambda: news_in(columns, subjects, periods), lambda: complaint_topics(columns, complaints)
+    )
+    news: News = parts[0]
+    section_of = SectionMaker(collection, columns, examples, periods, len(subjects) - 1, *parts[1], *labels)
+    sections = list(map(section_of, subjects))
+    alerts = [
+        ShownAlert(
+            subjects.index(alert.subject),
+            alert.kind,
+            alert.end.timestamp(),
+            shortened(alert.summary, _SUMMARY_LENGTH),
+            alert.posts,
+            examples.with_ids(alert.examples),
+        )
+        for alert in news.alerts
+    ]
     for place, section in enumerate(sections):
+        section.phrases = [
+            PostGroup(shortened(phrase.text), phrase.authors, examples.with_ids(phrase.ids))
+            for phrase in news.phrases.get(subjects[place], ())
+        ]
         own = [alert for alert in alerts if place in (0, alert.section)]
         section.answers = answers_for(section, () if place else sections[1:], own, periods)
+    notes = [*collection.notes, *_gaps(columns, periods, len(named)), *news.notes]
     return Report(time.time(), periods, sections, alerts, notes, examples.finish())
 
 
