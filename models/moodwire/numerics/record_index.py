@@ -25,10 +25,11 @@ class RecordIndex:
     The free places form a chain of their own, from `_next[0]`.
     """
 
-    def __init__(self, record: np.dtype[Any]) -> None:
+    def __init__(self, record: np.dtype[Any], room: int = 0) -> None:
+        """Up to `room` records, it grows without copying them. That takes no memory until they come."""
         self.count = 0
-        self._records: Records = np.zeros(1, record)
-        self._next: Ints = np.zeros(1, np.int32)
+        self._records: Records = np.zeros(1 + room, record)
+        self._next: Ints = np.zeros(1 + room, np.int32)
         self._heads: Ints = np.zeros(1, np.int32)
         self._end = 1
 

@@ -22,6 +22,7 @@ from moodwire.users.table.upgrade import old_spellings, renamed_rows
 
 # The peak memory of a row, and of a name without its text. Both include what inference builds on them.
 _BYTES_PER_ROW, _BYTES_PER_NAME = 70, 280
+_MOST_OVERFULL = 1.1
 
 # When the table is full, posts and links go first, then labels, and erasures last.
 _DROP_ORDER = np.zeros(len(EventKind))
@@ -84,7 +85,9 @@ class LinkTable:
         # For each name, the rows that have it as a user, as a post's subjects, and as a label's subject.
         self.user_rows, self.post_rows, self.label_rows = np.zeros((3, 1), np.int32)
         self._relinked, self._authors, self._spelling_unchecked = np.zeros((3, 1), np.bool_)
-        self._rows = RecordIndex(ROW)
+        # A copy of all rows would be the peak of the table's memory, and would hold up the results.
+        room = min(_MOST_OVERFULL * cap, max_bytes / _BYTES_PER_ROW) if math.isfinite(max_bytes) else 0
+        self._rows = RecordIndex(ROW, int(room))
         self._oldest_expiring = math.inf
         self._repairs: set[int] = set()
         self._has_erasures = self._has_old_erasures = self._erasures_pending = False
@@ -110,7 +113,7 @@ class LinkTable:
     @property
     def is_overfull(self) -> bool:
         """Whether the table is so far past a bound that `trim` and `release_names` should not wait."""
-        return len(self) > 1.1 * self.cap or self.size > 1.1 * self.memory.for_table
+        return len(self) > _MOST_OVERFULL * self.cap or self.size > _MOST_OVERFULL * self.memory.for_table
 
     def add(self, events: Events, all_posts: bool = False) -> None:
         rows = events.rows
