@@ -56,4 +56,5 @@ starter: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[recipes]'
 	$(BIN)/python -m recipes.encoder $(DATA) build/encoder.pt
 	$(BIN)/python -m recipes.posts $(DATA)
+	$(BIN)/python -m recipes.qa_fast $(DATA)
 	$(BIN)/python -m recipes.qa $(DATA)

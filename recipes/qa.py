@@ -1,129 +1,119 @@
-"""Rebuild the starter Q&A model from the training sets in DATA: `python -m recipes.qa DATA`."""
+"""Rebuild the starter Q&A model on the packaged encoder: `python -m recipes.qa DATA`."""
 
 import random
+import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from moodwire.messages.labels import tally
+from moodwire.encoder.model import Encoder
 from moodwire.messages.qa import QALabel
+from moodwire.qa import keywords, two_level
 from moodwire.qa.crf import Crf
 from moodwire.qa.examples import QAExample
 from moodwire.qa.model import KIND, QAModel
-from moodwire.qa.opinions import Opinions, opinions_in, shop_words
 from moodwire.qa.options import QATrainingOptions
-from moodwire.storage import STARTERS
-from moodwire.text.tokens import tokenize
-from recipes.qa_pairs import SIDES, Generator
-from recipes.sets import Label, read_set
+from moodwire.qa.reader import PairReader
+from moodwire.qa.training import (
+    fit_keywords,
+    fit_sentiment,
+    keyword_examples,
+    label_shares,
+    sentiment_examples,
+)
+from moodwire.storage import model_folder
+from recipes.qa_fast import ASKED, SEED, as_answers, generator, training_sets
+from recipes.qa_things import thing_labels
+from recipes.sets import Label, read_set, written_sets
 from stream_app.terminal import progress_bars
 
-SEED = 0
-# The first stage learns the words from all that there is, and the second adapts that to answers of many
-# sentences. In a single stage the posts outvote the few reviews on how sentences follow each other.
-# The numbers say how much a label of each set counts, chosen on held-out parts of the training sets.
-WORDS = {
-    "generated": 0.8,
-    "posts/senti4sd": 2.0,
-    "posts/vader-ratings": 0.5,
-    "posts/dynasent": 0.5,
-    "posts/semeval": 0.3,
-    "posts/goemotions": 0.3,
-    "qa/hu-liu": 0.2,
+# How many labels of each set are taken, and how much each counts. They were chosen on held-out parts.
+SENTIMENT = {
+    "qa/finegrained": (206, 1.0),
+    "generated": (8000, 0.3),
+    "posts/senti4sd": (1200, 0.35),
+    "written": (1500, 0.3),
+    "written-other": (1000, 0.3),
 }
-ANSWERS = {"generated": 0.035, "posts/senti4sd": 0.35, "qa/finegrained": 1.0}
-GENERATED = 20_000
-# The sets have no questions. Were only generated answers to have one, a question would itself be a cue.
-ASKED = 0.3
-MOST_FEATURES = 350_000
-# On held-out reviews the model says neutral too often. This many times its share tips the close calls.
-NEUTRAL_SHARE = 3.5
+KEYWORDS = {"qa/hu-liu": 1800, "targets/mams": 1200, "written-targets": 350, "things": 3000}
+OPTIONS = QATrainingOptions(variance=1.0)
 
 
-def training_sets(data: Path) -> dict[str, list[Label]]:
-    sets = {}
-    for name in sorted((WORDS | ANSWERS).keys() - {"generated"}):
-        records = read_set(data, f"{name}.train")
-        sets[name] = (
-            list(as_answers(records, name == "posts/senti4sd")) if name.startswith("posts") else records
-        )
-    return sets
+def sentiment_labels(data: Path) -> dict[str, list[QAExample]]:
+    sets, written, chance = training_sets(data), written_sets(data), random.Random(SEED)
+    generate = generator(sets)
+    sets["generated"] = list(generate.labels(SENTIMENT["generated"][0]))
+    sets |= {name: list(as_answers(written[name], False)) for name in ("written", "written-other")}
+    labels: dict[str, list[QAExample]] = {}
+    for name, (count, weight) in SENTIMENT.items():
+        for label in chance.sample(sets[name], min(count, len(sets[name]))):
+            if name != "generated" and chance.random() < ASKED:
+                label = label | {"question": generate.question()}
+            labels.setdefault(name, []).append(QAExample.of(msgspec.convert(label, QALabel), weight))
+    return labels
 
 
-def as_answers(posts: list[Label], split: bool) -> Iterator[Label]:
-    """The posts on which most readers agree, as answers. Unless it is `split`, each is one sentence."""
-    for post in posts:
-        votes = tally(post.get("sentiment"))
-        for sentiment, count in votes.items():
-            if count >= 0.6 * sum(votes.values()):
-                sentences = (
-                    None if split else [{"start": 0, "end": len(post["text"]), "sentiment": sentiment}]
-                )
-                yield {"answer": post["text"], "sentiment": sentiment, "sentences": sentences}
-
-
-def generator(sets: dict[str, list[Label]]) -> Generator:
-    """It asks about the shop words and the lexicon's commoner ones, and quotes short review sentences."""
-    reviews = sets["posts/dynasent"] + sets["posts/vader-ratings"]
-    counts = Counter(tokenize([label["answer"] for label in reviews]).words())
-    common = [word for word, count in counts.items() if count >= 10 and word.isalpha()]
-    cues, _ = opinions_in(*Opinions.build().lookup, tokenize(common))
-    valences = {word: value for word, value in zip(common, cues.prior, strict=True) if abs(value) >= 1.5}
-    words = {
-        side: [word for word, value in (valences | shop_words()).items() if value * side > 0]
-        for side in (-1, 1)
+def keyword_labels(data: Path) -> dict[str, list[QAExample]]:
+    sets = {
+        "qa/hu-liu": list(_marked_sentences(read_set(data, "qa/hu-liu.train"))),
+        "targets/mams": list(map(_with_subjects_marked, read_set(data, "targets/mams.train"))),
+        "written-targets": list(map(_with_subjects_marked, written_sets(data)["written-targets"])),
+        "things": list(thing_labels(KEYWORDS["things"], SEED)),
     }
-    short = [
-        (label["answer"][span["start"] : span["end"]], span.get("sentiment"))
-        for label in sets["qa/hu-liu"]
-        for span in label["sentences"]
-        if 15 < span["end"] - span["start"] < 60
-    ]
-    short += [
-        (label["answer"], label["sentiment"]) for label in sets["posts/dynasent"] if len(label["answer"]) < 45
-    ]
-    return Generator(
-        words, {side: [text for text, name in short if name == SIDES[side]] for side in (-1, 1)}, SEED
-    )
+    chance = random.Random(SEED)
+    return {
+        name: [
+            QAExample.of(msgspec.convert(label, QALabel))
+            for label in chance.sample(sets[name], min(count, len(sets[name])))
+        ]
+        for name, count in KEYWORDS.items()
+    }
 
 
-def build(sets: dict[str, list[Label]]) -> QAModel:
-    generate, chance = generator(sets), random.Random(SEED)
-
-    def stage(weights: dict[str, float], options: QATrainingOptions, base: QAModel | None) -> QAModel:
-        labelled = []
-        for name, weight in weights.items():
-            for label in generate.labels(GENERATED) if name == "generated" else sets[name]:
-                if name != "generated" and chance.random() < ASKED:
-                    label = label | {"question": generate.question()}
-                labelled.append(QAExample.of(msgspec.convert(label, QALabel), weight))
-        with progress_bars() as progress:
-            return QAModel.fit(labelled, options, base, progress)
-
-    words = stage(WORDS, QATrainingOptions(variance=1.0, min_count=3), None)
-    model = stage(ANSWERS, QATrainingOptions(variance=0.6, firmness=1), words)
-    shares = model.shares * [NEUTRAL_SHARE, 1, 1, 1]
-    # The second stage has counted its texts' words again, so the first one's vocabulary is the truer.
-    return replace(
-        model,
-        vocabulary=words.vocabulary,
-        sentiment=_pruned(model.sentiment),
-        shares=shares / shares.sum(),
-        details={"sets": sorted(WORDS | ANSWERS)},
-    )
+def build(for_sentiment: list[QAExample], for_keywords: list[QAExample]) -> QAModel:
+    """Topics come first, since clauses are cut by them. The vocabulary and the lexicon are those of `fast`."""
+    fast, encoder = QAModel.named("fast"), Encoder.packaged()
+    reader = PairReader(fast.vocabulary, fast.opinions, Crf.blank(keywords.SHAPE), encoder)
+    with progress_bars() as progress:
+        words = keyword_examples(for_keywords, reader)
+        assert words is not None
+        topics = fit_keywords(words, reader.keywords, OPTIONS, progress)
+        clauses = sentiment_examples(for_sentiment, replace(reader, keywords=topics))
+        assert clauses is not None
+        sentiment = fit_sentiment(clauses, Crf.blank(two_level.SHAPE), OPTIONS, progress)
+    details = encoder.reference()[0] | {"sets": sorted(SENTIMENT | KEYWORDS)}
+    shares = label_shares(clauses)
+    return QAModel(fast.vocabulary, fast.opinions, sentiment, topics, shares, details, encoder=encoder)
 
 
-def _pruned(crf: Crf) -> Crf:
-    strongest = np.sort(np.argsort(-abs(crf.weights).sum(axis=1))[:MOST_FEATURES])
-    return replace(crf, keys=crf.keys[strongest], weights=crf.weights[strongest])
+def _marked_sentences(reviews: list[Label]) -> Iterator[Label]:
+    """hu-liu marks topics only where they are judged, so its other sentences would teach that things are none."""
+    for review in reviews:
+        for sentence in review["sentences"]:
+            start, end = sentence["start"], sentence["end"]
+            spans = [
+                {"start": span["start"] - start, "end": span["end"] - start}
+                for span in review["keywords"]
+                if start <= span["start"] and span["end"] <= end
+            ]
+            if spans:
+                yield {"answer": review["answer"][start:end], "keywords": spans}
+
+
+def _with_subjects_marked(post: Label) -> Label:
+    names = "|".join(re.escape(target["subject"]) for target in post["targets"])
+    found = re.finditer(rf"(?<!\w)(?:{names})(?!\w)", post["text"], re.IGNORECASE)
+    return {
+        "answer": post["text"],
+        "keywords": [{"start": each.start(), "end": each.end()} for each in found],
+    }
 
 
 if __name__ == "__main__":
-    starter = build(training_sets(Path(sys.argv[1])))
-    starter.save(STARTERS / KIND)
+    folder = Path(sys.argv[1])
+    starter = build(*(sum(labels(folder).values(), []) for labels in (sentiment_labels, keyword_labels)))
+    starter.save(model_folder("starter", KIND))
     print(starter.version)

@@ -11,41 +11,41 @@ from typing import Any
 SIDES = {1: "positive", 0: "neutral", -1: "negative"}
 
 
-def _list(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
     return [item.strip() for item in text.split("|")]
 
 
-THINGS = _list(
+THINGS = split_list(
     "battery|screen|cable|strap|lid|handle|motor|fabric|zipper|remote|charger|case|filter|keyboard|sound|app|"
     "manual|sole|blade|camera|stand|pump|cover|frame|adapter|hose|bulb|plugin|driver|room|material"
 )
-QUALITY_FRAMES = _list(
+QUALITY_FRAMES = split_list(
     "Is it {word}?|Is this {word}?|Are they {word}?|Is the {thing} {word}?|is this one really {word}|"
     "Was it {word} for you?|Did you find the {thing} {word}?|Does it {word}?|"
     "Will the {thing} {word} over time?|Do these {word} a lot?|Has anyone had any {word} with the {thing}?|"
     "Any {word}?|Do you {word} it?|Would you say that it is {word}?|Is it {word} for everyday use?|"
     "Does the {thing} feel {word}?|Did yours {word}?"
 )
-HOPES = _list(
+HOPES = split_list(
     "Does it work?|Does the {thing} actually work?|Did it work for you?|Does it last?|"
     "Will the {thing} last long?|Would you recommend it?|Should I buy it?|Would you order from them again?|"
     "Are you happy with it?|Do you like the {thing}?|Is it worth the price?|Is it worth buying?|"
     "Does it fit well?|Does it do the job?"
 )
-FACT_QUESTIONS = _list(
+FACT_QUESTIONS = split_list(
     "Does it come with a {thing}?|Is the {thing} included?|Is it {fact}?|Is the {thing} {fact}?|"
     "Are they {fact}?|Does it have a {thing}?|Can I remove the {thing}?|Does it work with {system}?|"
     "Does it support {system}?|Will this fit a {number} inch {thing}?|Is there a {fact} version?|"
     "Do I need a {thing}?|is this one {fact}|Can it be used with {system}?|Is it sold in {fact}?|"
     "Did you get the {fact} one?|Is it compatible with {system}?"
 )
-OPEN_QUESTIONS = _list(
+OPEN_QUESTIONS = split_list(
     "How is the {thing}?|What do you think of it?|Any thoughts on the {thing}?|How has it been?|Opinions?|"
     "What is the {thing} like?|How long is the {thing}?|Which {thing} does it take?|"
     "How do I set up {system}?|What are the dimensions?|Where is it made?|"
     "How does it compare with the old one?|Why this one?"
 )
-FACTS = _list(
+FACTS = split_list(
     "It is {fact}.|The {thing} is {fact}.|It comes with a {thing}.|Mine measures {number} inches.|"
     "It ships with {number} of them.|The {thing} is sold separately.|I use it with {system}.|"
     "About {number} cm.|I have had it for {number} months.|It takes {number} hours to charge.|"
@@ -57,36 +57,38 @@ FACTS = _list(
 )
 SLOTS = {
     "thing": THINGS,
-    "fact": _list(
+    "fact": split_list(
         "black|white|red|green|wireless|plastic|metal|cotton|washable|rechargeable|adjustable|unlocked|round|"
         "foldable|magnetic|made in China|dishwasher safe|gluten free|the new model|waterproof|leather|digital"
     ),
-    "system": _list("Linux|Windows|a Mac|Android|an iPhone|Bluetooth|HDMI|USB-C|220 volts|Python 3|Alexa|5G"),
+    "system": split_list(
+        "Linux|Windows|a Mac|Android|an iPhone|Bluetooth|HDMI|USB-C|220 volts|Python 3|Alexa|5G"
+    ),
     "number": [str(number) for number in (2, 3, 4, 5, 6, 8, 10, 12, 15, 24, 36, 50, 120)],
 }
-YES = _list(
+YES = split_list(
     "Yes|Yes|Yes|Yeah|Yep|Yup|Sure|Absolutely|Definitely|Certainly|Of course|Yes it is|Yes, it does|It does|"
     "It is|Yes they are|I think so|For sure|Yes indeed|Oh yes|Mine does|Yes, I do|I would|Yes, definitely|"
     "Totally|It did"
 )
-DEGREES = _list(
+DEGREES = split_list(
     "Very|Very much so|Extremely|Yes, extremely|Yes, quite|A lot|All the time|Yes, a bit|Somewhat"
 )
-NO = _list(
+NO = split_list(
     "No|No|No|Nope|Nah|Not really|Never|No way|Absolutely not|Definitely not|Certainly not|Of course not|"
     "No it is not|No, it doesn't|It does not|It isn't|No they aren't|I don't think so|Not for me|"
     "Mine doesn't|Not so far|Not yet|Not in the least|No, not at all|Hardly|Not a bit|I wouldn't|None|"
     "Not in my experience"
 )
-UNSURE = _list(
+UNSURE = split_list(
     "No idea|I don't know|Not sure|I have no idea|I can't say|It depends|Haven't tried it yet|It was a gift|"
     "Sorry, I don't know|Too early to tell|Ask the seller|I am not sure|No clue"
 )
 VERDICTS = {
-    1: _list(
+    1: split_list(
         "No problems so far|No complaints|No issues at all|Not bad|Never had a problem|Works fine|Works great"
     ),
-    -1: _list(
+    -1: split_list(
         "Not good|Not worth it|No good at all|It stopped working|Not great|Mine broke|It does not work"
     ),
 }

@@ -35,7 +35,7 @@ def refuse_flags(reason: str, *flags: str) -> None:
 
 
 def options_of(struct: type[msgspec.Struct]) -> Callable[[Command], Command]:
-    """An option for each field of a struct whose fields are described numbers or choices."""
+    """An option for each field of a struct whose fields are described numbers, choices or switches."""
 
     def decorate(command: Command) -> Command:
         described = inspect.type_info(struct)
@@ -44,9 +44,9 @@ def options_of(struct: type[msgspec.Struct]) -> Callable[[Command], Command]:
             assert isinstance(field.type, inspect.Metadata)
             help = (field.type.extra_json_schema or {})["description"]
             flag = f"--{field.name.replace('_', '-')}"
-            command = click.option(flag, type=_click_type(field.type.type), default=field.default, help=help)(
-                command
-            )
+            is_flag = isinstance(field.type.type, inspect.BoolType)
+            kind = {"is_flag": True} if is_flag else {"type": _click_type(field.type.type)}
+            command = click.option(flag, default=field.default, help=help, **kind)(command)
         return command
 
     return decorate

@@ -118,10 +118,13 @@ class Sentence(msgspec.Struct, gc=False):
 
 
 class Keyword(msgspec.Struct, gc=False):
+    """Only a topic has a `sentiment`, which is the answer's toward it and is never mixed."""
+
     start: int
     end: int
     text: str
     kind: KeywordKind
+    sentiment: QASentiment | UnsetType = UNSET
 
 
 class QAResult(msgspec.Struct, gc=False):

@@ -33,6 +33,12 @@ class Runs(NamedTuple):
 
     closes: Bools
     wanted: Codes
+    counted: Bools | None = None
+    """Whether the position's mark is part of that label. By default all are."""
+
+    def columns(self) -> tuple[Bools, Codes, Bools]:
+        counted = np.ones(len(self.closes), np.bool_) if self.counted is None else self.counted
+        return self.closes, self.wanted, counted
 
 
 class Posterior(NamedTuple):
@@ -65,11 +71,11 @@ class Chains:
         if runs is None:
             marks = np.zeros_like(marks)
             runs = Runs(np.ones(size, np.bool_), np.zeros(size, np.int8))
-        (closes, wanted), counts = runs, np.ones(size) if weights is None else weights
+        (closes, wanted, counted), counts = runs.columns(), np.ones(size) if weights is None else weights
 
         def within(part: slice) -> tuple[float, Doubles, Doubles, Doubles]:
             chains = self.emissions[part], self.transitions, self.links[part], marks
-            return _forward_backward(*chains, closes[part], wanted[part], counts[part])
+            return _forward_backward(*chains, closes[part], wanted[part], counted[part], counts[part])
 
         if size < 2 * _PART:
             return Posterior(*within(slice(None)))
@@ -84,7 +90,7 @@ class Chains:
         """Return the likeliest states that give ``runs`` their labels (Viterbi)."""
         size = len(self.links)
         runs = runs or Runs(np.ones(size, np.bool_), np.full(size, ANY, np.int8))
-        return _viterbi(self.emissions, self.transitions, self.links, self.marks, *runs)
+        return _viterbi(self.emissions, self.transitions, self.links, self.marks, *runs.columns())
 
 
 @inline
@@ -101,6 +107,7 @@ def _forward_backward(
     marks: Codes,
     closes: Bools,
     wanted: Codes,
+    counted: Bools,
     weights: Doubles,
 ) -> tuple[float, Doubles, Doubles, Doubles]:
     size, states = emissions.shape
@@ -126,7 +133,7 @@ def _forward_backward(
                 if mass == 0.0:
                     continue
                 for state in range(states):
-                    now = kept | marks[state]
+                    now = kept | marks[state] * counted[at]
                     if _fits(now, wanted[at], closes[at]):
                         step = mass * moves[links[at], previous, state] * emit[at, state]
                         forward[at + 1, now, state] += step
@@ -147,7 +154,7 @@ def _forward_backward(
             for previous in range(states):
                 mass, onward = forward[before, seen, previous], 0.0
                 for state in range(states if mass > 0.0 else 0):
-                    now = kept | marks[state]
+                    now = kept | marks[state] * counted[at]
                     if _fits(now, wanted[at], closes[at]):
                         step = moves[links[at], previous, state] * emit[at, state]
                         step *= backward[now, state]
@@ -168,6 +175,7 @@ def _viterbi(
     marks: Codes,
     closes: Bools,
     wanted: Codes,
+    counted: Bools,
 ) -> Codes:
     size, states = emissions.shape
     best = np.full((size + 1, LABELS * states), -np.inf)
@@ -180,7 +188,7 @@ def _viterbi(
             for previous in range(states):
                 so_far = best[before, seen * states + previous]
                 for state in range(states if so_far > -np.inf else 0):
-                    now = kept | marks[state]
+                    now = kept | marks[state] * counted[at]
                     score = so_far + transitions[links[at], previous, state] + emissions[at, state]
                     cell = now * states + state
                     if score > best[at + 1, cell] and _fits(now, wanted[at], closes[at]):

@@ -55,6 +55,9 @@ class Clauses(NamedTuple):
     closes_answer: Bools
     closes_sentence: Bools
 
+    def answer_of_token(self) -> Ints:
+        return self.answer_of_clause[self.clause_of_token]
+
     @classmethod
     def read(
         cls,
@@ -63,8 +66,12 @@ class Clauses(NamedTuple):
         sentences: Sequence[Spans],
         vocabulary: Vocabulary,
         opinions: Opinions,
+        cuts: Codes | None = None,
     ) -> "Clauses":
-        """`sentences` holds the spans of each answer's sentences, in order."""
+        """`sentences` holds the spans of each answer's sentences, in order.
+
+        `cuts` has PAUSE or TURN for each token at which a further clause is to begin, and 0 for the others.
+        """
         said, asked = (tokenize([without_code(text) for text in texts]) for texts in (answers, questions))
         sentences = [spans or [(0, 0)] for spans in sentences]
         spans = np.array(list(chain.from_iterable(chain.from_iterable(sentences))), np.int64).reshape(-1, 2)
@@ -77,7 +84,13 @@ class Clauses(NamedTuple):
             openings,
             _cutting_words(),
         )
-        return _cut(known, said, asked, bounds, spans)
+        cuts = np.zeros(len(said.hashes), np.int8) if cuts is None else cuts
+        return _cut(known, said, asked, bounds, spans, cuts)
+
+
+def batch_places(answers: Ints | Longs, code_points: Ints | Longs) -> Longs:
+    """A place in an answer as one number, which grows through the batch."""
+    return (answers.astype(np.int64) << 32) + code_points
 
 
 @cache
@@ -88,10 +101,12 @@ def _cutting_words() -> Hashes:
 
 
 @kernel
-def _cut(known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs, spans: Longs) -> Clauses:
+def _cut(
+    known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs, spans: Longs, cuts: Codes
+) -> Clauses:
     words, language, lexicon, openings, cutting = known
     statuses = _statuses(VocabularyArrays(*words), Language(*language), said)
-    links, bounds = _clause_starts(cutting, said, span_bounds, spans)
+    links, bounds = _clause_starts(cutting, said, span_bounds, spans, cuts)
     tokens = Tokens(bounds, said.kinds, said.flags, said.hashes, said.starts, said.ends, said.spellings)
     lexical, lengths = opinions_in(LexiconArrays(*lexicon), openings, tokens)
     question_lexical, _ = opinions_in(LexiconArrays(*lexicon), openings, asked)
@@ -129,7 +144,9 @@ def _cut(known: tuple[Any, ...], said: Tokens, asked: Tokens, span_bounds: Longs
 
 
 @kernel
-def _clause_starts(cutting: Hashes, said: Tokens, span_bounds: Longs, spans: Longs) -> tuple[Codes, Ints]:
+def _clause_starts(
+    cutting: Hashes, said: Tokens, span_bounds: Longs, spans: Longs, cuts: Codes
+) -> tuple[Codes, Ints]:
     """What leads to each clause, and the bounds of its tokens."""
     most = len(spans) + len(said.hashes)
     links, bounds, count = np.empty(most, np.int8), np.empty(most + 1, np.int32), 0
@@ -142,7 +159,7 @@ def _clause_starts(cutting: Hashes, said: Tokens, span_bounds: Longs, spans: Lon
             links[count], bounds[count] = START if sentence == span_bounds[answer] else NEW_SENTENCE, first
             count += 1
             for token in range(first + 1, after):
-                links[count], bounds[count] = _inner_link(cutting, said, token, end), token
+                links[count], bounds[count] = max(_inner_link(cutting, said, token, end), cuts[token]), token
                 count += links[count] > 0
     bounds[count] = len(said.hashes)
     return links[:count], bounds[: count + 1]

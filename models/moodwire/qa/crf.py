@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodwire.numerics.dense import times
+from moodwire.numerics.dense import row_products, times
 from moodwire.numerics.hash_table import MISSING, Table, find_rows
 from moodwire.numerics.kernels import Doubles, Floats, Hashes, Ints, kernel
 from moodwire.qa.bags import Observations
 from moodwire.qa.chain import Chains, Codes
+from moodwire.text.tokens import combine, hash_of
 
 _PARTS = "keys", "weights", "transitions"
+_MOST_DENSE = 10_000
+
+
+def dense_keys(width: int) -> Hashes:
+    """The keys of the features that every position has, which are those that come from an encoder."""
+    return combine(np.full(width, hash_of("dense"), np.uint64), np.arange(1, width + 1, dtype=np.uint64))
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,8 @@ class Crf:
         return {f"{name}.{part}": getattr(self, part) for part in _PARTS}
 
     def within(self, other: "Crf") -> "Crf":
-        """This CRF without the features that `other` lacks."""
-        kept = other.table.find(self.keys) != MISSING
+        """This CRF without the features that `other` lacks. Dense ones come from no text, and stay."""
+        kept = (other.table.find(self.keys) != MISSING) | np.isin(self.keys, dense_keys(_MOST_DENSE))
         return replace(self, keys=self.keys[kept], weights=self.weights[kept])
 
     @cached_property
@@ -67,6 +74,13 @@ class Crf:
 
     def chains(self, observed: Observations) -> Chains:
         return self.shape.chains(scores_of(observed, *self.lookup), self.moves, observed.links)
+
+    def dense_scores(self, features: Floats) -> Floats:
+        """What a row of dense features adds to each position's two scores."""
+        rows = self.table.find(dense_keys(features.shape[1]))
+        weights = np.zeros((2, len(rows)), np.float32)
+        weights[:, rows != MISSING] = self.weights[rows[rows != MISSING]].T
+        return row_products(features, weights)
 
     @cached_property
     def lookup(self) -> tuple[Hashes, Floats]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodwire.numerics.kernels import Bools, Doubles, Floats, Hashes, Ints, Longs, kernel
+from moodwire.numerics.kernels import Bools, Doubles, Floats, Hashes, Ints, kernel
 from moodwire.qa.chain import Codes, Runs
-from moodwire.qa.clauses import Clauses, Spans
+from moodwire.qa.clauses import Clauses, Spans, batch_places
 from moodwire.qa.crf import Crf, Shape, scores_of
 from moodwire.qa.opinions import WEAKEST_OPINION
 from moodwire.qa.word_features import word_features
@@ -29,33 +29,33 @@ class Found(NamedTuple):
     starts: Ints
     ends: Ints
     are_topics: Bools
+    first_tokens: Ints
 
 
 def word_labels(clauses: Clauses, topics: Sequence[Spans]) -> Runs:
     """Each token's state, given the spans of each answer's topics."""
     owners = np.repeat(np.arange(len(topics)), [len(spans) for spans in topics])
     spans = np.array([span for spans in topics for span in spans], np.int64).reshape(-1, 2)
-    answers = clauses.answer_of_clause[clauses.clause_of_token]
-    firsts, afters = _place(answers, clauses.tokens.starts).searchsorted(_place(owners, spans.T))
+    answers = clauses.answer_of_token()
+    firsts, afters = batch_places(answers, clauses.tokens.starts).searchsorted(batch_places(owners, spans.T))
     states = np.full(len(answers), OUTSIDE, np.int8)
     for first, after in zip(firsts[firsts < afters].tolist(), afters[firsts < afters].tolist(), strict=True):
         states[first], states[first + 1 : after] = BEGINS, CONTINUES
     return Runs(np.ones(len(states), np.bool_), states)
 
 
-def _place(answers: Ints | Longs, code_points: Ints | Longs) -> Longs:
-    """A place in an answer as one number, which grows through the batch."""
-    return (answers.astype(np.int64) << 32) + code_points
+def topic_states(crf: Crf, clauses: Clauses, added: Floats | None = None) -> Codes:
+    """OUTSIDE, BEGINS or CONTINUES for each token. `added` is the encoder's part of its two scores."""
+    if not len(crf.keys) or not len(clauses.clause_of_token):
+        return np.zeros(len(clauses.clause_of_token), np.int8)
+    scores, links = _word_scores(clauses, *crf.lookup)
+    scores[:, 0] += _EAGERNESS
+    return SHAPE.chains(scores if added is None else scores + added, crf.moves, links).best_path()
 
 
-def find_keywords(crf: Crf, clauses: Clauses, subjective: Bools) -> Found:
+def find_keywords(clauses: Clauses, states: Codes, subjective: Bools) -> Found:
     """Topics anywhere, and opinion words outside them in the sentences that are `subjective`."""
-    states = np.zeros(len(clauses.clause_of_token), np.int8)
-    if len(crf.keys) and len(states):
-        scores, links = _word_scores(clauses, *crf.lookup)
-        scores[:, 0] += _EAGERNESS
-        states = SHAPE.chains(scores, crf.moves, links).best_path()
-    return _keywords(clauses, states, subjective)
+    return _keywords(clauses, states.copy(), subjective)
 
 
 @kernel
@@ -76,7 +76,7 @@ def _keywords(clauses: Clauses, states: Codes, subjective: Bools) -> Found:
         for inside in range(token, token + lengths[token] if rated[token] and lengths[token] > 1 else 0):
             states[inside] = OUTSIDE
     answers, starts, ends = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    are_topics, count = np.empty(size, np.bool_), 0
+    are_topics, firsts, count = np.empty(size, np.bool_), np.empty(size, np.int32), 0
     for sentence in range(len(subjective)):
         first = clauses.first_tokens[sentence]
         for token in range(first, clauses.first_tokens[sentence + 1]):
@@ -87,5 +87,6 @@ def _keywords(clauses: Clauses, states: Codes, subjective: Bools) -> Found:
                 are_topics[count] = states[token] != OUTSIDE
                 last = token if are_topics[count] else token + lengths[token] - 1
                 answers[count] = clauses.answer_of_clause[clauses.clause_of_token[token]]
+                firsts[count] = token
                 starts[count], ends[count], count = tokens.starts[token], tokens.ends[last], count + 1
-    return Found(answers[:count], starts[:count], ends[:count], are_topics[:count])
+    return Found(answers[:count], starts[:count], ends[:count], are_topics[:count], firsts[:count])

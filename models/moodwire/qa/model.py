@@ -11,30 +11,32 @@ import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
+from moodwire.encoder.model import Encoder
 from moodwire.errors import MoodwireError
 from moodwire.ingest.reading import Entry, from_python, plain_pair
 from moodwire.messages.fields import MAX_TEXT_LENGTH
 from moodwire.messages.posts import STATUSES
-from moodwire.messages.qa import QA_SENTIMENTS, Keyword, Pair, QALabel, QAResult, Sentence
+from moodwire.messages.qa import QA_SENTIMENTS, Pair, QALabel, QAResult
 from moodwire.model import LabelLosses, Model, TopClasses
 from moodwire.numerics.cores import in_parallel
 from moodwire.numerics.kernels import Bools, Doubles
 from moodwire.progress import Progress, silent
 from moodwire.qa import keywords, two_level
 from moodwire.qa.chain import LABELS
-from moodwire.qa.clauses import NEW_SENTENCE, Clauses
 from moodwire.qa.crf import Crf
 from moodwire.qa.evaluation import QAEvaluation, QAPredictions, evaluate, keyword_losses, sentiment_losses
 from moodwire.qa.examples import QAExample, QAExamples
+from moodwire.qa.judging import JudgedPairs
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.options import QATrainingOptions
+from moodwire.qa.reader import PairReader, PairTexts
 from moodwire.qa.training import (
     fit_keywords,
     fit_sentiment,
     keyword_examples,
     label_shares,
-    read_labels,
     sentiment_examples,
+    texts_of,
 )
 from moodwire.storage import Stored
 from moodwire.text.chunks import chunks
@@ -44,7 +46,9 @@ from moodwire.text.sentences import sentence_spans, without_code
 from moodwire.text.tokens import Tokens, tokenize
 from moodwire.text.vocabulary import Vocabulary
 
-KIND, FORMAT = "qa", 1
+KIND, FORMAT = "qa", 2
+# A model with no encoder keeps the first format, and so its version.
+_FORMAT_WITHOUT_ENCODER = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +72,8 @@ class QAModel(Model[QAExamples]):
     details: Mapping[str, Any]
     other_arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Stored arrays that are saved with the model unless one of the parts above has their name."""
+    encoder: Encoder | None = None
+    """With one, both CRFs take its view of the text as features. `details` names it."""
 
     @classmethod
     def of(cls, stored: Stored) -> Self:
@@ -75,15 +81,20 @@ class QAModel(Model[QAExamples]):
         sentiment = Crf.from_arrays(two_level.SHAPE, "sentiment", arrays)
         topics = Crf.from_arrays(keywords.SHAPE, "topics", arrays)
         words = Vocabulary.from_arrays(arrays), Opinions.from_arrays(arrays)
-        return cls(*words, sentiment, topics, arrays["shares"], stored.details, arrays)
+        return cls(
+            *words, sentiment, topics, arrays["shares"], stored.details, arrays, Encoder.held_by(stored)
+        )
 
     @cached_property
     def stored(self) -> Stored:  # type: ignore[override]
         words = self.vocabulary.arrays() | self.opinions.arrays()
         weights = self.sentiment.arrays("sentiment") | self.keywords.arrays("topics")
-        return Stored(
-            KIND, FORMAT, self.details, {**self.other_arrays, **words, **weights, "shares": self.shares}
-        )
+        arrays = {**self.other_arrays, **words, **weights, "shares": self.shares}
+        return Stored(KIND, FORMAT if self.encoder else _FORMAT_WITHOUT_ENCODER, self.details, arrays)
+
+    @property
+    def reader(self) -> PairReader:
+        return PairReader(self.vocabulary, self.opinions, self.keywords, self.encoder)
 
     @property
     def classes(self) -> dict[str, tuple[str, ...]]:
@@ -150,8 +161,10 @@ class QAModel(Model[QAExamples]):
         sentiment = base.sentiment if base else Crf.blank(two_level.SHAPE)
         topics = base.keywords if base else Crf.blank(keywords.SHAPE)
         shares = base.shares if base else np.zeros(LABELS)
+        encoder = (base.encoder if base else None) or (Encoder.packaged() if options.encoder else None)
+        reader = PairReader(vocabulary, opinions, topics, encoder)
 
-        if examples := sentiment_examples(labels, vocabulary, opinions):
+        if examples := sentiment_examples(labels, reader):
             shares = (shares + label_shares(examples)) / (2 if base else 1)
         if np.count_nonzero(shares) < 2:
             raise MoodwireError("training needs labels of at least two sentiments, or else a base model")
@@ -160,17 +173,18 @@ class QAModel(Model[QAExamples]):
             return fit_sentiment(examples, sentiment, options, progress) if examples else sentiment
 
         def fitted_topics() -> Crf:
-            words = keyword_examples(labels, vocabulary, opinions)
+            words = keyword_examples(labels, reader)
             return fit_keywords(words, topics, options, progress) if words else topics
 
         sentiment, topics = in_parallel(fitted_sentiment, fitted_topics)
-        notes = {
+        named, held = encoder.reference() if encoder else ({}, {})
+        notes = named | {
             "labels": len(labels),
             "base": base and base.version,
             "training": msgspec.to_builtins(options),
         }
-        rest = base.stored.adapted(notes, {}) if base else Stored(KIND, FORMAT, notes, {})
-        return cls(vocabulary, opinions, sentiment, topics, shares, rest.details, rest.arrays)
+        rest = base.stored.adapted(notes, held) if base else Stored(KIND, FORMAT, notes, held)
+        return cls(vocabulary, opinions, sentiment, topics, shares, rest.details, rest.arrays, encoder)
 
     def candidate(
         self,
@@ -187,8 +201,12 @@ class QAModel(Model[QAExamples]):
         # Every head is fitted, since only that shows which features the labels support.
         return self.fit(examples.rows, QATrainingOptions(), self, silent)
 
+    def can_mix_heads_with(self, other: Self) -> bool:
+        return len({model.encoder.version if model.encoder else None for model in (self, other)}) == 1
+
     def with_heads_of(self, other: Self, heads: Collection[str]) -> Self:
-        model = self
+        # Weights fit one encoder, or none, so they bring theirs along.
+        model = self if self.can_mix_heads_with(other) else replace(other, vocabulary=self.vocabulary)
         if "sentiment" in heads:
             model = replace(model, sentiment=other.sentiment.within(self.sentiment), shares=other.shares)
         if "keywords" in heads:
@@ -211,12 +229,12 @@ class QAModel(Model[QAExamples]):
         return labels if isinstance(labels, QAExamples) else cls.label_set(from_python(QALabel, labels))
 
     def _predict(self, labels: Sequence[QAExample]) -> QAPredictions:
-        clauses = read_labels(labels, self.vocabulary, self.opinions)
-        chains = two_level.clause_chains(self.sentiment, clauses)
-        answers, sentences = two_level.judge(chains, clauses, self._favour)
-        found = keywords.find_keywords(self.keywords, clauses, sentences.labels != two_level.NEUTRAL)
-        words = _keywords_by_answer(found, [label.answer for label in labels])
-        return QAPredictions(answers, sentences, words, clauses.statuses == OK)
+        judged = self._judged(texts_of(labels))
+        words = judged.keywords_by_answer([label.answer for label in labels])
+        return QAPredictions(judged.answers, judged.sentences, words, judged.clauses.statuses == OK)
+
+    def _judged(self, texts: PairTexts) -> JudgedPairs:
+        return JudgedPairs.of(self.reader.read(texts), self.sentiment, self._favour)
 
     @cached_property
     def _favour(self) -> Doubles:
@@ -226,19 +244,16 @@ class QAModel(Model[QAExamples]):
         self, entries: Sequence[Entry[Pair]], texts: Sequence[tuple[str, str]]
     ) -> list[QAResult]:
         questions, answers = zip(*texts, strict=True)
-        spans = [sentence_spans(answer) for answer in answers]
-        clauses = Clauses.read(questions, answers, spans, self.vocabulary, self.opinions)
-        chains = two_level.clause_chains(self.sentiment, clauses)
-        overall, by_sentence = two_level.judge(chains, clauses, self._favour)
-        found = keywords.find_keywords(self.keywords, clauses, by_sentence.labels != two_level.NEUTRAL)
+        judged = self._judged(PairTexts(questions, answers, list(map(sentence_spans, answers))))
+        overall = judged.answers
         columns = zip(
             entries,
             answers,
-            clauses.statuses.tolist(),
+            judged.clauses.statuses.tolist(),
             overall.labels.tolist(),
             overall.chances[np.arange(len(answers)), overall.labels].round(3).tolist(),
-            _sentences_by_answer(clauses, two_level.parts(chains, clauses, by_sentence)),
-            _keywords_by_answer(found, answers),
+            judged.sentences_by_answer(),
+            judged.keywords_by_answer(answers),
             strict=True,
         )
         results, version = [], self.version
@@ -254,30 +269,3 @@ class QAModel(Model[QAExamples]):
             else:
                 results.append(QAResult(*heading, None, None, None, [], [], version, plain))
         return results
-
-
-def _sentences_by_answer(clauses: Clauses, parts: two_level.Parts) -> list[list[Sentence]]:
-    starts, ends = clauses.sentence_spans[clauses.sentence_of_clause[parts.clauses]].T
-    if len(starts) > len(clauses.sentence_spans):
-        cut = np.flatnonzero(clauses.links[parts.clauses] > NEW_SENTENCE)
-        first_tokens = clauses.tokens.bounds[parts.clauses[cut]]
-        starts[cut], ends[cut - 1] = (
-            clauses.tokens.starts[first_tokens],
-            clauses.tokens.ends[first_tokens - 1],
-        )
-    columns = clauses.answer_of_clause[parts.clauses], starts, ends, parts.labels, parts.confidences.round(3)
-    sentences: list[list[Sentence]] = [[] for _ in range(len(clauses.statuses))]
-    for answer, start, end, label, confidence in zip(*(column.tolist() for column in columns), strict=True):
-        sentences[answer].append(
-            Sentence(start, end, label != two_level.NEUTRAL, QA_SENTIMENTS[label], confidence)
-        )
-    return sentences
-
-
-def _keywords_by_answer(found: keywords.Found, answers: Sequence[str]) -> list[list[Keyword]]:
-    words: list[list[Keyword]] = [[] for _ in answers]
-    for answer, start, end, is_topic in zip(*(column.tolist() for column in found), strict=True):
-        words[answer].append(
-            Keyword(start, end, answers[answer][start:end], "topic" if is_topic else "opinion")
-        )
-    return words

@@ -5,6 +5,7 @@ States that no label fixes are summed out, so sentence labels and whole-answer l
 
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -12,18 +13,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moodwire.numerics.cores import on_all_cores
-from moodwire.numerics.dense import dot, times
+from moodwire.numerics.dense import dot, row_products, times
 from moodwire.numerics.hash_table import MISSING, Table, first_places
-from moodwire.numerics.kernels import Bytes, Doubles, Hashes
+from moodwire.numerics.kernels import Bytes, Doubles, Floats, Hashes
 from moodwire.numerics.sparse import Sparse
 from moodwire.qa.bags import Bag, Observations, filled
 from moodwire.qa.chain import ANY, Chains, Posterior, Runs
-from moodwire.qa.crf import Crf
+from moodwire.qa.crf import Crf, dense_keys
 
 # A feature's curvature for each unit of its squared values, as it is for a label that is fairly sure.
 _CURVATURE = 0.03
 # The prior's spread for a feature that takes no side, and what each unit of log odds adds to that.
 _EVEN_SPREAD, _SPREAD_BY_ODDS, _PSEUDO_COUNTS = 0.6, 0.5, 4.0
+# The dense features count as one more template.
+_DENSE = 255
 
 
 class TrainingChains(NamedTuple):
@@ -32,6 +35,8 @@ class TrainingChains(NamedTuple):
     observed: Observations
     runs: Runs
     weights: Doubles
+    dense: Floats | None = None
+    """The encoder's features, with a row for each position."""
 
 
 class Firmness(NamedTuple):
@@ -44,7 +49,23 @@ class Firmness(NamedTuple):
     new: tuple[float, float]
 
 
-Factors = list[Sparse]
+@dataclass(frozen=True)
+class _Dense:
+    """A full matrix, with those methods of `Sparse` that an objective needs."""
+
+    values: Floats
+
+    def transposed(self) -> "_Dense":
+        return _Dense(np.ascontiguousarray(self.values.T))
+
+    def raised(self, power: int) -> "_Dense":
+        return _Dense(self.values**power)
+
+    def times(self, dense: Doubles) -> Doubles:
+        return row_products(self.values, np.ascontiguousarray(dense.T, np.float32)).astype(np.float64)
+
+
+Factors = list[Sparse | _Dense]
 """Matrices to multiply by, one after another."""
 
 
@@ -67,9 +88,13 @@ class Objective:
         self._examples, self._base, self._split = examples, base, len(base.transitions)
         bags, positions = examples.observed.bags, len(examples.weights)
         found = on_all_cores(lambda bag: _tally(bag, base, min_count), bags)
+        if examples.dense is not None:
+            found.append(_dense_tally(examples.dense.shape[1]))
         self._keys, counts, templates = map(np.concatenate, zip(*found, strict=True))
         table = Table(self._keys)
         self._matrices = on_all_cores(lambda bag: _factors(bag, table, positions), bags)
+        if examples.dense is not None:
+            self._matrices.append(_dense_factors(examples.dense, len(table)))
         self._transposed = [[matrix.transposed() for matrix in reversed(bag)] for bag in self._matrices]
         self._base_rows = base.table.find(self._keys)
 
@@ -122,7 +147,7 @@ class Objective:
         return free.log_partition - labelled.log_partition + penalty, pull, free, labelled
 
     def _labelled(self, chains: Chains) -> Posterior:
-        _, runs, weights = self._examples
+        runs, weights = self._examples.runs, self._examples.weights
         if (path := self._only_path) is None:
             return chains.posterior(runs, weights)
         score = np.einsum("p,ps,ps->", weights, path.states, chains.emissions)
@@ -131,7 +156,7 @@ class Objective:
     @cached_property
     def _only_path(self) -> Posterior | None:
         """Where the labels fix every state, as those of keywords do, it is the same at any point."""
-        (_, runs, weights), marks = self._examples, self._base.shape.marks
+        runs, weights, marks = self._examples.runs, self._examples.weights, self._base.shape.marks
         fixed = len(set(marks.tolist())) == len(marks) and runs.closes.all() and ANY not in runs.wanted
         return self._chains(self.centre).posterior(runs, weights) if fixed else None
 
@@ -174,6 +199,18 @@ def _tally(bag: Bag, base: Crf, min_count: int) -> tuple[Hashes, Doubles, Bytes]
     kept = firsts[(uses[firsts] >= min_count) | (base.table.find(keys[firsts]) != MISSING)]
     kept = kept[templates[kept].argsort(kind="stable")]
     return keys[kept], uses[kept].astype(np.float64), templates[kept]
+
+
+def _dense_tally(width: int) -> tuple[Hashes, Doubles, Bytes]:
+    """Each counts as occurring once, so that its scale alone sets its prior."""
+    return dense_keys(width), np.ones(width), np.full(width, _DENSE, np.uint8)
+
+
+def _dense_factors(features: Floats, weights: int) -> Factors:
+    """Their weights come last."""
+    width = features.shape[1]
+    columns = np.arange(width)
+    return [Sparse.of(columns, weights - width + columns, np.ones(width), (width, weights)), _Dense(features)]
 
 
 def _factors(bag: Bag, table: Table, positions: int) -> Factors:

@@ -17,6 +17,9 @@ class QATrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     trainer: Annotated[
         Trainer, Meta(description="L-BFGS, the paper's particle swarm, or the swarm from where L-BFGS ends.")
     ] = "lbfgs"
+    encoder: Annotated[
+        bool, Meta(description="Read with the packaged encoder. A base that has it always does.")
+    ] = False
     variance: Annotated[
         Annotated[float, Meta(ge=1e-9, le=1e9)] | None,
         Meta(

@@ -53,8 +53,11 @@ def favours(shares: Doubles) -> Doubles:
     return np.where(shares > 0, (shares.max() / shares.clip(1e-9)) ** 0.35, 1.0).clip(max=2.5)
 
 
-def clause_chains(crf: Crf, clauses: Clauses) -> Chains:
-    return SHAPE.chains(_clause_scores(clauses, *crf.lookup), crf.moves, clauses.links)
+def clause_chains(crf: Crf, clauses: Clauses, dense: Floats | None = None) -> Chains:
+    scores = _clause_scores(clauses, *crf.lookup)
+    if dense is not None:
+        scores += crf.dense_scores(dense)
+    return SHAPE.chains(scores, crf.moves, clauses.links)
 
 
 @kernel
@@ -63,7 +66,7 @@ def _clause_scores(clauses: Clauses, slots: Hashes, weights: Floats) -> Doubles:
 
 
 def judge(chains: Chains, clauses: Clauses, favour: Doubles) -> tuple[Verdicts, Verdicts]:
-    """The verdicts on answers and on sentences. An answer's label is always the sum of its sentences'."""
+    """The verdicts on answers and on sentences. An answer's label is the sum of its sentences'."""
     by_answer, by_sentence = (
         _chances(chains, clauses.closes_answer),
         _chances(chains, clauses.closes_sentence),
@@ -98,8 +101,8 @@ def _favourite(chances: Doubles, favour: Doubles) -> int:
     return best
 
 
-def _chances(chains: Chains, closes: Bools) -> Doubles:
-    return chains.posterior(Runs(closes, np.full(len(closes), ANY, np.int8))).labels[closes]
+def _chances(chains: Chains, closes: Bools, counted: Bools | None = None) -> Doubles:
+    return chains.posterior(Runs(closes, np.full(len(closes), ANY, np.int8), counted)).labels[closes]
 
 
 class Parts(NamedTuple):
@@ -108,6 +111,20 @@ class Parts(NamedTuple):
     clauses: Longs
     labels: Longs | Codes
     confidences: Doubles
+
+    def clause_labels(self, count: int) -> Longs:
+        return np.repeat(self.labels, np.diff(self.clauses, append=count)).astype(np.int64)
+
+
+def as_asked(chains: Chains, clauses: Clauses, answers: Verdicts, labels: Longs, relevant: Bools) -> Verdicts:
+    """The verdicts on answers from their `relevant` clauses alone, where those hold an opinion.
+
+    `labels` has each clause's label.
+    """
+    said = np.bitwise_or.reduceat(labels * relevant, clauses.first_clauses[:-1])
+    counted = relevant | (said == NEUTRAL)[clauses.answer_of_clause]
+    chances = _chances(chains, clauses.closes_answer, counted)
+    return Verdicts(np.where(said == NEUTRAL, answers.labels, said), chances)
 
 
 def parts(chains: Chains, clauses: Clauses, sentences: Verdicts) -> Parts:
