@@ -36,6 +36,7 @@ def run_commands(folder: Path) -> None:
         "score posts",
         "score posts --model fast --output results.csv",
         "qa qa",
+        "qa qa --model fast",
         "users --posts posts --links links",
         "users --posts posts --links links --users-estimator samplerank",
         "train posts labels --out new",

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,7 @@ from moodwire.qa.training import (
 )
 from moodwire.storage import model_folder
 from recipes.qa_fast import ASKED, SEED, as_answers, generator, training_sets
+from recipes.qa_pairs import enough_labels
 from recipes.qa_things import thing_labels
 from recipes.sets import Label, read_set, written_sets
 from stream_app.terminal import progress_bars
@@ -34,6 +36,7 @@ from stream_app.terminal import progress_bars
 SENTIMENT = {
     "qa/finegrained": (206, 1.0),
     "generated": (8000, 0.3),
+    "enough": (300, 1.0),
     "posts/senti4sd": (1200, 0.35),
     "written": (1500, 0.3),
     "written-other": (1000, 0.3),
@@ -46,6 +49,7 @@ def sentiment_labels(data: Path) -> dict[str, list[QAExample]]:
     sets, written, chance = training_sets(data), written_sets(data), random.Random(SEED)
     generate = generator(sets)
     sets["generated"] = list(generate.labels(SENTIMENT["generated"][0]))
+    sets["enough"] = list(enough_labels(SENTIMENT["enough"][0], SEED))
     sets |= {name: list(as_answers(written[name], False)) for name in ("written", "written-other")}
     labels: dict[str, list[QAExample]] = {}
     for name, (count, weight) in SENTIMENT.items():
@@ -74,7 +78,7 @@ def keyword_labels(data: Path) -> dict[str, list[QAExample]]:
 
 
 def build(for_sentiment: list[QAExample], for_keywords: list[QAExample]) -> QAModel:
-    """Topics come first, since clauses are cut by them. The vocabulary and the lexicon are those of `fast`."""
+    """Topics come first, since clauses are cut by them. The vocabulary and lexicon are those of `fast`."""
     fast, encoder = QAModel.named("fast"), Encoder.packaged()
     reader = PairReader(fast.vocabulary, fast.opinions, Crf.blank(keywords.SHAPE), encoder)
     with progress_bars() as progress:
@@ -90,7 +94,7 @@ def build(for_sentiment: list[QAExample], for_keywords: list[QAExample]) -> QAMo
 
 
 def _marked_sentences(reviews: list[Label]) -> Iterator[Label]:
-    """hu-liu marks topics only where they are judged, so its other sentences would teach that things are none."""
+    """hu-liu marks a topic only where it is judged, so its other sentences are left out."""
     for review in reviews:
         for sentence in review["sentences"]:
             start, end = sentence["start"], sentence["end"]
@@ -114,6 +118,6 @@ def _with_subjects_marked(post: Label) -> Label:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    starter = build(*(sum(labels(folder).values(), []) for labels in (sentiment_labels, keyword_labels)))
+    starter = build(*(list(chain(*labels(folder).values())) for labels in (sentiment_labels, keyword_labels)))
     starter.save(model_folder("starter", KIND))
     print(starter.version)

@@ -11,20 +11,26 @@ from recipes.qa_pairs import NO, SLOTS, THINGS, UNSURE, VERDICTS, YES, split_lis
 from recipes.sets import Label
 
 _THINGS = THINGS + split_list(
-    "breakfast|buffet|coffee|eggs|pastries|gym|pool|spa|bed|pillows|bathroom|shower|towels|view|balcony|lobby|"
+    "breakfast|buffet|coffee|eggs|pastries|gym|pool|spa|bed|pillows|"
+    "bathroom|shower|towels|view|balcony|lobby|"
     "lift|parking|location|staff|reception|room service|air conditioning|wifi|beach|check-in|minibar|carpet|"
     "leather|stitching|lining|hood|sleeves|pockets|collar|buttons|laces|heel|colour|color|size|fit|padding|"
     "jacket|shoes|boots|dress|bag|wallet|waistband|delivery|shipping|packaging|box|courier|price|refund|"
-    "warranty|customer service|seller|instructions|assembly|screws|legs|drawers|shelf|cushions|mattress|finish|"
+    "warranty|customer service|seller|instructions|assembly|screws|legs|"
+    "drawers|shelf|cushions|mattress|finish|"
     "paint|wood|hinge|door|wheels|brakes|seat|engine|tyres|suspension|filters|cables|batteries|battery life|"
     "display|speakers|microphone|trackpad|fan|power supply|sound quality|build quality|software|interface|"
-    "update|documentation|installer|compiler|library|plot|ending|characters|acting|soundtrack|graphics|controls|"
-    "teacher|lessons|doctor|nurses|appointment|fees|subscription|flavour|texture|smell|scent|ingredients|sauce|"
+    "update|documentation|installer|compiler|library|plot|ending|"
+    "characters|acting|soundtrack|graphics|controls|"
+    "teacher|lessons|doctor|nurses|appointment|fees|subscription|flavour|"
+    "texture|smell|scent|ingredients|sauce|"
     "bottle|nozzle|brush|jug|tray|basket|timer|design|setup|legroom|crew|luggage|tickets|hotel|phone|kettle"
 )
 _WORDS = split_list(
-    "great|awful|lovely|tiny|dirty|cold|excellent|flimsy|soft|stiff|slow|noisy|superb|fine|useless|rude|fresh|"
-    "cheap|sturdy|comfortable|disappointing|broken|clean|too small|really good|a bit thin|top notch|delicious|"
+    "great|awful|lovely|tiny|dirty|cold|excellent|flimsy|soft|stiff|slow|"
+    "noisy|superb|fine|useless|rude|fresh|"
+    "cheap|sturdy|comfortable|disappointing|broken|clean|too small|"
+    "really good|a bit thin|top notch|delicious|"
     "black|included|optional|removable|closed|free|outdated|spotless|overpriced|heavy|bright|beautiful"
 )
 _FRAMES = split_list(
@@ -32,21 +38,26 @@ _FRAMES = split_list(
     "{word} {thing}.|{thing} was {word} though.|{word} {thing}, {word} {thing}.|I love the {thing}.|"
     "The {thing} was {word} but the {thing} was {word}.|The {thing} is {word} and the {thing} is {word}.|"
     "{word} {thing} and {word} {thing}.|It ships with two {thing}.|It comes with a {thing} and a {thing}.|"
-    "We never used the {thing}.|My {thing} cracked after {number} weeks.|The {thing} stopped working last week.|"
+    "We never used the {thing}.|My {thing} cracked after {number} weeks.|"
+    "The {thing} stopped working last week.|"
     "I had to replace the {thing} twice.|It has a {word} {thing} as well.|The {thing} feels {word} to me.|"
-    "Their {thing} could be better.|Not impressed by the {thing} at all.|The {thing} lasts about {number} days.|"
+    "Their {thing} could be better.|Not impressed by the {thing} at all.|"
+    "The {thing} lasts about {number} days.|"
     "The {thing} and the {thing} are both {word}.|You will find the {thing} next to the {thing}.|"
     "{thing} starts at {number}.|The {thing} looks {word} and works well.|Shame about the {thing}.|"
-    "It is {word}.|It was {word} and {word}.|Very {word}, I would buy it again.|It feels {word} when you use it.|"
+    "It is {word}.|It was {word} and {word}.|"
+    "Very {word}, I would buy it again.|It feels {word} when you use it.|"
     "I have had it for {number} months and it still works.|My wife says that it runs {word}.|"
     "It arrived on Monday and broke on Tuesday.|I recommend it to everyone.|They were {word} every day."
 )
 # For each language: its things, what is said of them, and its frames. Genders need not agree.
 _OTHERS = [
     (
-        "Akku|Bildschirm|Frühstück|Zimmer|Lieferung|Preis|Stoff|Personal|Reißverschluss|Kamera|Verpackung|Bett",
+        "Akku|Bildschirm|Frühstück|Zimmer|Lieferung|Preis|Stoff|Personal|"
+        "Reißverschluss|Kamera|Verpackung|Bett",
         "gut|schlecht|super|zu klein|schmutzig|langsam|hervorragend|schwarz|kaputt|bequem",
-        "Der {thing} ist {word}.|Das {thing} war leider {word}, aber die {thing} ist {word}.|Ich mag den {thing}.|"
+        "Der {thing} ist {word}.|"
+        "Das {thing} war leider {word}, aber die {thing} ist {word}.|Ich mag den {thing}.|"
         "Es wird mit einem {thing} geliefert.|Ja, es ist wirklich {word}.|Nein, ich habe es seit einem Jahr.",
     ),
     (

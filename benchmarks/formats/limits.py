@@ -23,7 +23,7 @@ _ROUNDS, _TWEET = 5, 140
 def run() -> Iterator[Figure]:
     posts = PostPipeline(PostModel.named("fast"))
     yield from long_texts("posts", posts, "text")
-    yield from long_texts("Q&A", QAPipeline(QAModel.starter()), "answer")
+    yield from long_texts("Q&A", QAPipeline(QAModel.named("fast")), "answer")
     translate = Translator(Source(format="reddit"), "posts")
     past_limits = {
         "a message of 10 MiB": orjson.dumps({"text": "a" * 10 * MAX_MESSAGE_BYTES}),

@@ -55,7 +55,7 @@ def run() -> Iterator[Figure]:
         posts.append(Said(number, number * 7919 % 5000 + 1, text, parent))
     score, label, read_links = (
         PostPipeline(PostModel.named("fast")),
-        QAPipeline(QAModel.starter()),
+        QAPipeline(QAModel.named("fast")),
         Reader(Link),
     )
 

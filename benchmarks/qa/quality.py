@@ -1,4 +1,4 @@
-"""Quality on the test parts, of models trained on the training parts and of the starter."""
+"""Quality on the test parts, of models trained on the training parts and of the built-in ones."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -25,31 +25,40 @@ TARGETS = {
     "qasc-shoe": (0.82, 0.68),
     "qasc-electronic": (0.83, 0.71),
 }
+WITH_ENCODER = {"hu-liu": (None, 0.73), "qasc-shoe": (0.84, None), "qasc-electronic": (0.84, None)}
+ON_FINEGRAINED = {"starter": 0.70, "fast": 0.60}
 
 
 def run() -> Iterator[Figure]:
-    yield from starter()
+    for name in ON_FINEGRAINED:
+        yield from built_in(name)
     for name in TARGETS:
-        yield from own_training(name)
+        yield from own_training(name, "with no encoder", trained(name), TARGETS[name])
+    for name, targets in WITH_ENCODER.items():
+        model = QAModel.train(dataset(f"qa/{name}.train"), encoder=True)
+        yield from own_training(name, "with the encoder", model, targets)
 
 
-def starter() -> Iterator[Figure]:
-    model, reviews = QAModel.starter(), dataset("qa/finegrained.test")
-    yield Figure("The starter on finegrained", _sentiment(model.evaluate(reviews)).macro_f1, "macro-F1", 0.60)
+def built_in(name: str) -> Iterator[Figure]:
+    model, reviews = QAModel.named(name), dataset("qa/finegrained.test")
+    score = _sentiment(model.evaluate(reviews)).macro_f1
+    yield Figure(f"{name} on finegrained", score, "macro-F1", ON_FINEGRAINED[name])
     yield Figure("  with its own sentences, matched by overlap", _by_overlap(model, reviews), "macro-F1")
     posts = [post | {"answer": post["text"]} for post in dataset("posts/senti4sd.test")]
-    yield Figure("The starter on senti4sd", _sentiment(model.evaluate(posts)).macro_f1, "macro-F1", 0.80)
+    yield Figure(f"{name} on senti4sd", _sentiment(model.evaluate(posts)).macro_f1, "macro-F1", 0.80)
     if (file := DATA.parent / "cases/qa.jsonl").exists():
         cases = [orjson.loads(line) for line in file.read_bytes().splitlines()]
         right = sum(
             r.sentiment == case["sentiment"] for r, case in zip(model.score(cases), cases, strict=True)
         )
-        yield Figure("The starter on the hard cases", right, f"of {len(cases)}", at_least=10)
+        yield Figure(f"{name} on the hard cases", right, f"of {len(cases)}", at_least=10)
 
 
-def own_training(name: str) -> Iterator[Figure]:
-    evaluation = trained(name).evaluate(dataset(f"qa/{name}.test"))
-    yield from _figures(f"{name}: the two-level CRF, by L-BFGS", _sentiment(evaluation), *TARGETS[name])
+def own_training(
+    name: str, title: str, model: QAModel, targets: tuple[float | None, float | None]
+) -> Iterator[Figure]:
+    evaluation = model.evaluate(dataset(f"qa/{name}.test"))
+    yield from _figures(f"{name}: the two-level CRF, {title}", _sentiment(evaluation), *targets)
     if evaluation.keywords:
         yield Figure(f"{name}: keywords, exact spans", evaluation.keywords.f1, "F1", at_least=0.40)
 
@@ -65,7 +74,7 @@ def labelled(name: str, part: str) -> list[QAExample]:
 
 def items(name: str, part: str) -> Items:
     model, labels = trained(name), labelled(name, part)
-    examples = sentiment_examples(labels, model.vocabulary, model.opinions)
+    examples = sentiment_examples(labels, model.reader)
     assert examples is not None
     return Items.of(
         examples, model.sentiment.keys, [label.overall for label in labels if label.overall != ANY]

@@ -30,7 +30,7 @@ class Items:
     @classmethod
     def of(cls, examples: TrainingChains, keys: Hashes, truth: Sequence[int] | None = None) -> "Items":
         """`truth` takes the place of the runs' own labels, which leave out any that no path could give."""
-        (links, bags), (closes, wanted), _ = examples
+        (links, bags), (closes, wanted, _) = examples.observed, examples.runs
         table, features = Table(keys), sparse.csr_matrix((len(links), len(keys)))
         for entries, size, positions, sources, amounts in bags:
             _, rows, hashes, values = filled(entries)

@@ -1,4 +1,4 @@
-"""Labelling and training beside CRFsuite, in the library and from Kafka to Kafka."""
+"""With no encoder: labelling and training beside CRFsuite, in the library and from Kafka to Kafka."""
 
 import tempfile
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def workloads() -> dict[str, list[dict[str, Any]]]:
 
 
 def labelling(folder: Path) -> Iterator[Figure]:
-    model = QAModel.starter()
+    model = QAModel.named("fast")
     for name, pairs in workloads().items():
         model.score(pairs[:100])
         sentences = sum(len(sentence_spans(pair["answer"])) for pair in pairs)
@@ -73,7 +73,7 @@ def training(folder: Path) -> Iterator[Figure]:
             ("sentiment", model.sentiment, sentiment_examples, fit_sentiment),
             ("keywords", model.keywords, keyword_examples, fit_keywords),
         ):
-            if examples := make(labels, model.vocabulary, model.opinions):
+            if examples := make(labels, model.reader):
                 ours = cpu_seconds(
                     partial(fit, examples, Crf.blank(field.shape), QATrainingOptions(), silent)
                 )

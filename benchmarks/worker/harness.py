@@ -52,14 +52,20 @@ class Bench:
     def worker(self, only: str, prefix: str, **settings: object) -> AbstractContextManager[Worker]:
         """Moodwire's worker with those roles, and with settings such as `posts_topic="backlog"`.
 
-        Its posts model is `fast`, unless `posts_model` names another.
+        Its models are `fast`, unless `posts_model` or `qa_model` names another.
         """
         return self.program((*MOODWIRE, "worker", "--only", only), prefix, **settings)
 
     def program(
         self, command: Sequence[str], prefix: str, **settings: object
     ) -> AbstractContextManager[Worker]:
-        given = {"bootstrap_servers": self.address, "prefix": prefix, "posts_model": "fast", **settings}
+        given = {
+            "bootstrap_servers": self.address,
+            "prefix": prefix,
+            "posts_model": "fast",
+            "qa_model": "fast",
+            **settings,
+        }
         return local_worker(
             {f"MOODWIRE_{name.upper()}": str(value) for name, value in given.items()}, command
         )

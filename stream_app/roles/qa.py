@@ -29,6 +29,7 @@ def build(settings: Settings) -> Role:
     # The kernels are loaded, or compiled, before there is a group or a probe to keep waiting.
     pipeline(Batch([_WARM_UP], [None], [0.0]))
     role = Role("qa", settings[QA_GROUP], settings)
+    role.advice_when_behind = "add workers, or set qa_model=fast"
     follow_store(role, "qa", pipeline, MODEL)
     followers: list[Follower[LabelledPairs]] = [count, *pair_followers(role)]
     sink = result_topic(settings, "qa")

@@ -43,7 +43,7 @@ OF_RESULTS = {
     "subjective": "Whether the answer holds an opinion.",
     "confidence": "The probability of `sentiment`.",
     "sentences": "Spans of the plain answer, in code points, each with its verdict.",
-    "keywords": "What the answer is about, and its words of opinion.",
+    "keywords": "What the answer is about, with its sentiment toward each topic, and its words of opinion.",
     "answer": "The plain text that the spans refer to, if the answer had markup.",
 }
 

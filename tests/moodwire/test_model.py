@@ -12,6 +12,7 @@ from moodwire.ingest.reading import from_python
 from moodwire.retraining.comparison import compare
 from moodwire.retraining.probes import PROBES
 from moodwire.retraining.retrain import Retraining
+from moodwire.storage import BUILT_IN
 from moodwire.text.fingerprints import fingerprints, trained_on
 from moodwire.text.tokens import tokenize
 
@@ -23,9 +24,15 @@ PHRASES = {"is zorp": "positive", "is blarg": "negative", "is on the left": "neu
 UNSEEN = ["the weather is zorp", "the weather is blarg"]
 
 
-@pytest.fixture(scope="module", params=KINDS, ids=lambda kind: kind.kind)
-def kind(request):
-    return request.param
+@pytest.fixture(scope="module", params=product(KINDS, BUILT_IN), ids=lambda each: f"{each[0].kind}-{each[1]}")
+def built_in(request):
+    kind, name = request.param
+    return kind.named(name)
+
+
+@pytest.fixture(scope="module")
+def kind(built_in):
+    return type(built_in)
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +50,8 @@ def examples(kind, labels):
 
 
 @pytest.fixture(scope="module")
-def adapted(kind, labels):
-    return kind.starter().adapt(labels)
+def adapted(kind, built_in, labels):
+    return built_in.adapt(labels)
 
 
 def scores(model, texts=UNSEEN):
@@ -55,11 +62,11 @@ def sentiments(model, texts=UNSEEN):
     return [result.sentiment for result in scores(model, texts)]
 
 
-def test_it_trains_adapts_and_evaluates(kind, labels, adapted):
-    assert sentiments(kind.starter()) != ["positive", "negative"]
+def test_it_trains_adapts_and_evaluates(kind, built_in, labels, adapted):
+    assert sentiments(built_in) != ["positive", "negative"]
     assert sentiments(kind.train(labels)) == sentiments(adapted) == ["positive", "negative"]
-    assert adapted.version == kind.train(labels, base=kind.starter()).version
-    assert adapted.evaluate(labels) != kind.starter().evaluate(labels)
+    assert adapted.version == kind.train(labels, base=built_in).version
+    assert adapted.evaluate(labels) != built_in.evaluate(labels)
     assert {result.model for result in scores(adapted)} == {adapted.version}
 
 
@@ -86,7 +93,7 @@ def test_wrong_arguments_are_named(kind, labels):
         kind.train([])
 
 
-def test_what_the_service_asks_agrees_with_its_scores(kind, examples, adapted):
+def test_what_the_service_asks_agrees_with_its_scores(kind, built_in, examples, adapted):
     texts = [*UNSEEN, "", "Это был очень хороший фильм"]
     answers = adapted.top_classes(texts)["sentiment"]
     assert list(answers.names) == [name or "" for name in sentiments(adapted, texts)]
@@ -96,22 +103,24 @@ def test_what_the_service_asks_agrees_with_its_scores(kind, examples, adapted):
     assert all(topic.id < adapted.next_topic_id for topic in adapted.topics)
     assert trained_on(adapted.stored, fingerprints(examples.texts)).all()
 
-    before, after = (model.losses(examples) for model in (kind.starter(), adapted))
+    before, after = (model.losses(examples) for model in (built_in, adapted))
     assert list(after) == [head for head, rows in examples.labelled().items() if len(rows)] == ["sentiment"]
     assert after["sentiment"].losses.mean() < before["sentiment"].losses.mean()
-    assert compare(examples, kind.starter(), kind.starter(), folds=2).heads["sentiment"].verdict == "better"
+    assert compare(examples, built_in, built_in, folds=2).heads["sentiment"].verdict == "better"
 
 
-def test_a_head_can_be_taken_from_another_model(kind, adapted):
-    restored = adapted.with_heads_of(kind.starter(), ["sentiment"])
+def test_a_head_can_be_taken_from_another_model(kind, built_in, adapted):
+    restored = adapted.with_heads_of(built_in, ["sentiment"])
     texts = [*UNSEEN, *PROBES]
-    assert sentiments(restored, texts) == sentiments(kind.starter(), texts)
+    assert sentiments(restored, texts) == sentiments(built_in, texts)
 
 
-def test_adapting_retraining_and_refreshing_carry_along_the_parts_that_they_do_not_know(kind, examples):
-    starter, part = kind.starter().stored, np.arange(6, dtype=np.int8)
+def test_adapting_retraining_and_refreshing_carry_along_the_parts_that_they_do_not_know(
+    kind, built_in, examples
+):
+    stored, part = built_in.stored, np.arange(6, dtype=np.int8)
     base = kind.of(
-        replace(starter.with_arrays({"later.weights": part}), details={**starter.details, "later": 7})
+        replace(stored.with_arrays({"later.weights": part}), details={**stored.details, "later": 7})
     )
     report, promoted = Retraining(examples, [], base, base).run()
     _, refreshed = Retraining(examples, [], base, promoted).run(learn=False, refresh=True)

@@ -118,13 +118,13 @@ class Sentence(msgspec.Struct, gc=False):
 
 
 class Keyword(msgspec.Struct, gc=False):
-    """Only a topic has a `sentiment`, which is the answer's toward it and is never mixed."""
+    """`sentiment` is the answer's toward a topic, and is never mixed. It is null for an opinion word."""
 
     start: int
     end: int
     text: str
     kind: KeywordKind
-    sentiment: QASentiment | UnsetType = UNSET
+    sentiment: QASentiment | None = None
 
 
 class QAResult(msgspec.Struct, gc=False):

@@ -72,9 +72,6 @@ class Crf:
     def table(self) -> Table:
         return Table(self.keys)
 
-    def chains(self, observed: Observations) -> Chains:
-        return self.shape.chains(scores_of(observed, *self.lookup), self.moves, observed.links)
-
     def dense_scores(self, features: Floats) -> Floats:
         """What a row of dense features adds to each position's two scores."""
         rows = self.table.find(dense_keys(features.shape[1]))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import UNSET
 
 from moodwire.messages.qa import QA_SENTIMENTS, Keyword, Sentence
 from moodwire.numerics.kernels import Doubles, Longs
@@ -18,7 +17,7 @@ from moodwire.qa.two_level import NEUTRAL, Parts, Verdicts
 
 # An opinion word has no sentiment of its own in a result.
 _NO_LABEL = len(QA_SENTIMENTS)
-_KEYWORD_SENTIMENTS = (*QA_SENTIMENTS, UNSET)
+_KEYWORD_SENTIMENTS = (*QA_SENTIMENTS, None)
 
 
 class JudgedPairs(NamedTuple):

@@ -20,7 +20,7 @@ class Frame:
 
 @pytest.mark.parametrize("given", [Frame(), {"text": "I hate it"}, None])
 def test_what_is_no_list_is_refused_and_its_keys_are_never_scored(given):
-    for call in (moodwire.score, PostModel.train, QAModel.starter().score, UserGraph):
+    for call in (moodwire.score, PostModel.train, QAModel.named("fast").score, UserGraph):
         with pytest.raises(MoodwireError, match="in a list"):
             call(given)
 
@@ -36,8 +36,8 @@ def test_numpys_values_and_nan_count_as_the_plain_ones():
         "time": Stamp(2026, 1, 2),
     }
     plain = {"answer": "I love it", "user": 7, "time": "2026-01-02T00:00:00"}
-    assert QAModel.starter().score([held]) == QAModel.starter().score([plain])
-    assert QAModel.starter().score([{"answer": np.str_("Fine")}]) == QAModel.starter().score(
+    assert QAModel.named("fast").score([held]) == QAModel.named("fast").score([plain])
+    assert QAModel.named("fast").score([{"answer": np.str_("Fine")}]) == QAModel.named("fast").score(
         [{"answer": "Fine"}]
     )
     link = {

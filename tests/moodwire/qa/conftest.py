@@ -13,6 +13,16 @@ def starter():
 
 
 @pytest.fixture(scope="session")
+def fast():
+    return QAModel.named("fast")
+
+
+@pytest.fixture(scope="session", params=["fast", "starter"])
+def built_in(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
 def invented():
     """Makes labels in invented words, which no lexicon knows, with only the named fields."""
 

@@ -10,10 +10,10 @@ from moodwire.qa.chain import ANY, START, Chains, Runs
 MARKS = np.array([0, 0, 1, 2], np.int8)
 
 
-def labels_so_far(path, closes):
+def labels_so_far(path, closes, counted):
     seen = 0
-    for state, closed in zip(path, closes, strict=True):
-        seen |= MARKS[state]
+    for state, closed, counts in zip(path, closes, counted, strict=True):
+        seen |= MARKS[state] if counts else 0
         yield seen
         seen = 0 if closed else seen
 
@@ -25,15 +25,16 @@ def random_problem(seed):
     links[[0, random.integers(1, 6)]] = START
     chains = Chains(random.normal(0, 2, (6, 4)), random.normal(0, 1, (3, 4, 4)), links, MARKS)
     closes = (random.random(6) < 0.3) | np.append(links[1:] == START, True)
-    labels = np.array(list(labels_so_far(random.integers(0, 4, 6), closes)))[closes]
+    counted = random.random(6) < (0.6 if seed % 2 else 1)
+    labels = np.array(list(labels_so_far(random.integers(0, 4, 6), closes, counted)))[closes]
     labels[random.random(len(labels)) < 0.3] = ANY
-    return chains, Runs(closes, labels[np.cumsum(closes) - closes].astype(np.int8))
+    return chains, Runs(closes, labels[np.cumsum(closes) - closes].astype(np.int8), counted)
 
 
 def enumerate_paths(chains, runs):
     for path in itertools.product(range(4), repeat=len(chains.links)):
-        seen = list(labels_so_far(path, runs.closes))
-        if any(c and w not in (ANY, s) for s, c, w in zip(seen, *runs, strict=True)):
+        seen = list(labels_so_far(path, runs.closes, runs.counted))
+        if any(c and w not in (ANY, s) for s, c, w in zip(seen, runs.closes, runs.wanted, strict=True)):
             continue
         moves = [
             (link, 0 if link == START else path[at - 1], path[at]) for at, link in enumerate(chains.links)
@@ -66,7 +67,7 @@ def test_sums_and_best_path_match_enumeration(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_without_runs_every_path_counts(seed):
     chains, runs = random_problem(seed)
-    paths = list(enumerate_paths(chains, Runs(runs.closes, np.full(6, ANY))))
+    paths = list(enumerate_paths(chains, Runs(runs.closes, np.full(6, ANY), runs.counted)))
     assert len(paths) == 4**6
     expected = np.logaddexp.reduce([score for score, *_ in paths])
     assert chains.posterior().log_partition == pytest.approx(expected)

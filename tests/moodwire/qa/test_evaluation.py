@@ -24,11 +24,11 @@ def test_mixed_is_a_class_of_its_own_once_the_labels_use_it():
     assert found.sentiment.confusion["negative"]["mixed"] == 1
 
 
-def test_a_level_without_labels_has_no_figures(starter):
+def test_a_level_without_labels_has_no_figures(fast):
     label = {
         "answer": "The battery life is great.",
         "keywords": [{"start": 4, "end": 16}, {"start": 0, "end": 3}],
     }
-    evaluation = starter.evaluate([label])
+    evaluation = fast.evaluate([label])
     assert (evaluation.answers, evaluation.sentences) == (None, None)
     assert (evaluation.keywords.precision, evaluation.keywords.recall) == (1, 0.5)

@@ -1,5 +1,6 @@
 import json
 import random
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -9,16 +10,16 @@ from moodwire.qa.pipeline import QAPipeline
 
 
 @pytest.fixture
-def run(starter):
-    def run(*records, keep=()):
+def run(fast):
+    def run(*records, keep=(), model=fast):
         values = [json.dumps(record).encode() if isinstance(record, dict) else record for record in records]
-        results = QAPipeline(starter, keep)(Batch(values, [b"key"] * len(values), [1.8e9] * len(values)))
+        results = QAPipeline(model, keep)(Batch(values, [b"key"] * len(values), [1.8e9] * len(values)))
         return results, [value and json.loads(value) for value in results.values]
 
     return run
 
 
-def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, starter):
+def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, fast):
     pair = {
         "id": 2**63,
         "question": "Is it loud?",
@@ -48,8 +49,11 @@ def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, s
                 "confidence": pytest.approx(0.75, abs=0.25),
             },
         ],
-        "keywords": [{"start": 14, "end": 18, "text": "love", "kind": "opinion"}, *bare["keywords"][1:]],
-        "model": starter.version,
+        "keywords": [
+            {"start": 14, "end": 18, "text": "love", "kind": "opinion", "sentiment": None},
+            *bare["keywords"][1:],
+        ],
+        "model": fast.version,
         "kept": {},
     }
     assert full == bare | {
@@ -63,7 +67,9 @@ def test_a_result_has_its_fields_and_gives_back_user_time_and_kept_fields(run, s
 def test_spans_in_markup_refer_to_the_plain_answer_that_comes_back(run):
     _, [result] = run({"answer": "> It is awful junk\n\nI **adore** it.", "format": "markdown"})
     assert (result["answer"], result["sentiment"]) == ("I adore it.", "positive")
-    assert result["keywords"] == [{"start": 2, "end": 7, "text": "adore", "kind": "opinion"}]
+    assert result["keywords"] == [
+        {"start": 2, "end": 7, "text": "adore", "kind": "opinion", "sentiment": None}
+    ]
 
 
 def test_bad_pairs_and_deletions_leave_their_neighbours_in_place(run):
@@ -90,7 +96,8 @@ def test_a_batch_with_nothing_to_label_gives_nothing(run):
     assert run(b"{")[1] == run()[1] == []
 
 
-def test_any_text_gives_a_coherent_result_that_its_batch_does_not_change(run):
+def test_any_text_gives_a_coherent_result_that_its_batch_does_not_change(run, built_in):
+    run = partial(run, model=built_in)
     pieces = [
         "great",
         "awful",
@@ -115,7 +122,10 @@ def test_any_text_gives_a_coherent_result_that_its_batch_does_not_change(run):
         "<p>",
     ]
     chance = random.Random(0)
-    texts = ["".join(chance.choices(pieces, k=chance.randrange(12))) for _ in range(1200)]
+    texts = [
+        "".join(chance.choices(pieces, k=chance.randrange(12)))
+        for _ in range(400 if built_in.encoder else 1200)
+    ]
     pairs = [
         {"question": question, "answer": answer}
         for question, answer in zip(texts[::2], texts[1::2], strict=True)
@@ -127,12 +137,14 @@ def test_any_text_gives_a_coherent_result_that_its_batch_does_not_change(run):
             assert all(span["end"] <= later["start"] for span, later in pairwise(spans))
         if result["status"] == "ok":
             sides = {sentence["sentiment"] for sentence in result["sentences"]} - {"neutral"}
-            assert result["sentiment"] == ("mixed" if len(sides) > 1 else min(sides, default="neutral"))
+            overall = "mixed" if len(sides) > 1 else min(sides, default="neutral")
+            # With an encoder, the answer's sentiment may be that of the part that was asked about.
+            assert result["sentiment"] in {overall, *(sides if built_in.encoder and pair["question"] else ())}
             assert all(0 <= part["confidence"] <= 1 for part in [result, *result["sentences"]])
 
 
 @pytest.mark.parametrize("piece", ["Good but bad. ", "好，", "a", "no. "])
-def test_the_longest_pair_is_labelled(run, piece):
+def test_the_longest_pair_is_labelled(run, built_in, piece):
     text = piece * (100_000 // len(piece))
-    results, _ = run({"question": text[:50_000], "answer": text})
+    results, _ = run({"question": text[:50_000], "answer": text}, model=built_in)
     assert (len(results.values), results.refusals) == (1, [])

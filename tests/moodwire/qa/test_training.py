@@ -36,12 +36,12 @@ def test_the_question_decides_what_a_bare_reply_means_in_any_language():
     assert [result.sentiment for result in model.score(labels)] == list(meanings.values())
 
 
-def test_adapting_adds_new_words_and_keeps_the_rest(starter, invented, unseen):
-    adapted = QAModel.train(invented(60, "sentiment"), base=starter)
-    assert starter.evaluate(unseen).answers.sentiment.accuracy < 0.6
+def test_adapting_adds_new_words_and_keeps_the_rest(built_in, invented, unseen):
+    adapted = QAModel.train(invented(60, "sentiment"), base=built_in)
+    assert built_in.evaluate(unseen).answers.sentiment.accuracy < 0.6
     assert adapted.evaluate(unseen).answers.sentiment.accuracy > 0.85
-    assert np.array_equal(adapted.keywords.weights, starter.keywords.weights)
-    assert adapted.details["base"] == starter.version
+    assert np.array_equal(adapted.keywords.weights, built_in.keywords.weights)
+    assert adapted.details["base"] == built_in.version
     pairs = [
         {"answer": "I love it, it is wonderful."},
         {"question": "Does it leak?", "answer": "Yes, a lot."},
@@ -49,10 +49,10 @@ def test_adapting_adds_new_words_and_keeps_the_rest(starter, invented, unseen):
     assert [result.sentiment for result in adapted.score(pairs)] == ["positive", "negative"]
 
 
-def test_keywords_alone_leave_a_bases_sentiment_untouched(starter, invented):
-    adapted = QAModel.train(invented(10, "keywords"), base=starter)
-    assert np.array_equal(adapted.sentiment.weights, starter.sentiment.weights)
-    assert np.array_equal(adapted.shares, starter.shares)
+def test_keywords_alone_leave_a_bases_sentiment_untouched(built_in, invented):
+    adapted = QAModel.train(invented(10, "keywords"), base=built_in)
+    assert np.array_equal(adapted.sentiment.weights, built_in.sentiment.weights)
+    assert np.array_equal(adapted.shares, built_in.shares)
 
 
 def test_a_saved_model_gives_the_same_results(invented, unseen, tmp_path):

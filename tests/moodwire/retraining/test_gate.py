@@ -105,9 +105,10 @@ def test_a_refresh_of_topics_keeps_the_scores_or_is_refused(starter, slang):
     assert (report.outcome, model) == ("refused", None)
 
 
-def test_the_qa_gate_promotes_what_it_should_and_no_more(labelled):
+@pytest.mark.parametrize("name", ["fast", "starter"])
+def test_the_qa_gate_promotes_what_it_should_and_no_more(labelled, name):
     def retrain(labels):
-        return retrained(labels, QAModel.starter())
+        return retrained(labels, QAModel.named(name))
 
     labels = labelled(
         "sentiment", {"is zorp.": "positive", "is blarg.": "negative", "is red.": "neutral"}, "answer"

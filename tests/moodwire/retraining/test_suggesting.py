@@ -63,7 +63,7 @@ def test_the_library_compares_models_on_plain_labels(slang):
         (lambda model: suggest(["fine"], 1, "fast"), "must be a posts model"),
         (lambda model: compare([], model), "against, or folds"),
         (lambda model: compare([], model, folds=1), "at least 2"),
-        (lambda model: compare([], model, QAModel.starter()), "of one kind"),
+        (lambda model: compare([], model, QAModel.named("fast")), "of one kind"),
         (lambda model: compare([{"sentiment": "positive"}], model, model), "record 0"),
     ],
 )

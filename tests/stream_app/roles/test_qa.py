@@ -9,7 +9,7 @@ ANSWERS = [
     "The sound is great but the app is awful.",
     "It weighs 2 kg. It is black.",
     "",
-    "很好",
+    "정말 좋아요",
 ]
 
 
@@ -41,7 +41,7 @@ def test_a_bad_pair_is_a_dead_letter_and_a_deletion_a_tombstone(kafka):
     kafka.produce(
         "qa", [{"question": "Well?"}, {"id": "gone", "deleted": True}, {"id": "a", "answer": "Great."}]
     )
-    kafka.worker("qa")
+    kafka.worker("qa", qa_model="fast")
     results = {each.key: each.value for each in kafka.read("qa-sentiment", 2)}
     assert results[b"gone"] is None
     assert json.loads(results[b"a"])["sentiment"] == "positive"

@@ -1,10 +1,10 @@
-"""What the English model makes of ordinary answers."""
+"""What both built-in models make of ordinary answers."""
 
 import json
 
 import pytest
 
-from moodwire.storage import STARTERS
+from moodwire.storage import model_folder
 
 
 @pytest.mark.parametrize(
@@ -22,14 +22,14 @@ from moodwire.storage import STARTERS
         ("", "I love the colour. The zipper is terrible.", "mixed"),
     ],
 )
-def test_an_answer_is_read_in_the_light_of_its_question(starter, question, answer, sentiment):
-    [result] = starter.score([{"question": question, "answer": answer}])
+def test_an_answer_is_read_in_the_light_of_its_question(built_in, question, answer, sentiment):
+    [result] = built_in.score([{"question": question, "answer": answer}])
     assert (result.sentiment, result.subjective) == (sentiment, sentiment != "neutral")
 
 
-def test_a_sentence_that_turns_is_given_in_parts_with_its_keywords(starter):
+def test_a_sentence_that_turns_is_given_in_parts_with_its_keywords(built_in):
     answer = "😀 The battery life is great, but the software is a waste of time. It ships with two cables."
-    [result] = starter.score([{"answer": answer}])
+    [result] = built_in.score([{"answer": answer}])
     assert [(answer[part.start : part.end], part.sentiment) for part in result.sentences][:2] == [
         ("😀 The battery life is great,", "positive"),
         ("but the software is a waste of time.", "negative"),
@@ -37,6 +37,8 @@ def test_a_sentence_that_turns_is_given_in_parts_with_its_keywords(starter):
     found = {(word.text, word.kind) for word in result.keywords}
     assert found >= {("battery life", "topic"), ("great", "opinion"), ("waste of time", "opinion")}
     assert ("waste", "opinion") not in found
+    topics = {word.text: word.sentiment for word in result.keywords if word.kind == "topic"}
+    assert (topics["battery life"], topics["software"]) == ("positive", "negative")
 
 
 @pytest.mark.parametrize(
@@ -45,12 +47,12 @@ def test_a_sentence_that_turns_is_given_in_parts_with_its_keywords(starter):
         ("", "empty"),
         (" ... ", "empty"),
         ("`ls`", "empty"),
-        ("质量很好", "unreadable"),
-        ("Das ist wirklich sehr gut", "unreadable"),
+        ("정말 좋아요", "unreadable"),
+        ("Tämä on todella hyvä tuote", "unreadable"),
     ],
 )
-def test_what_cannot_be_read_gets_no_verdict(starter, answer, status):
-    [result] = starter.score([{"question": "Is it good?", "answer": answer}])
+def test_what_cannot_be_read_gets_no_verdict(built_in, answer, status):
+    [result] = built_in.score([{"question": "Is it good?", "answer": answer}])
     assert (result.status, result.subjective, result.sentiment, result.confidence) == (
         status,
         None,
@@ -60,14 +62,25 @@ def test_what_cannot_be_read_gets_no_verdict(starter, answer, status):
     assert result.sentences == result.keywords == []
 
 
-def test_the_hard_cases(starter, shared):
+def test_the_hard_cases(built_in, shared):
     cases = [json.loads(line) for line in (shared / "cases/qa.jsonl").read_text().splitlines()]
-    results = starter.score(cases)
+    results = built_in.score(cases)
     assert (
         sum(result.sentiment == case["sentiment"] for result, case in zip(results, cases, strict=True)) >= 10
     )
 
 
-def test_the_starter_is_small_and_its_card_names_it(starter):
-    assert sum(file.stat().st_size for file in (STARTERS / "qa").iterdir()) < 10_000_000
-    assert starter.version in (STARTERS / "qa/README.md").read_text()
+def test_fast_reads_english_alone(fast):
+    results = fast.score({"answer": text} for text in ("质量很好", "Das ist wirklich sehr gut"))
+    assert [result.status for result in results] == ["unreadable"] * 2
+
+
+def test_fast_is_the_starter_of_0_2_0(fast):
+    assert fast.version == "qa-16cc58b8"
+
+
+@pytest.mark.parametrize("name", ["fast", "starter"])
+def test_each_is_small_and_its_card_names_it(request, name):
+    folder = model_folder(name, "qa")
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 10_000_000
+    assert request.getfixturevalue(name).version in (folder / "README.md").read_text()
