@@ -9,10 +9,11 @@ from itertools import chain
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from moodwire.encoder.model import Encoder
 from moodwire.messages.qa import QALabel
-from moodwire.qa import keywords, two_level
+from moodwire.qa import keywords
 from moodwire.qa.crf import Crf
 from moodwire.qa.examples import QAExample
 from moodwire.qa.model import KIND, QAModel
@@ -26,8 +27,9 @@ from moodwire.qa.training import (
     sentiment_examples,
 )
 from moodwire.storage import model_folder
-from recipes.qa_fast import ASKED, SEED, as_answers, generator, training_sets
+from recipes.qa_fast import ASKED, SEED, WORDS, Stages, as_answers, generator, pruned, training_sets
 from recipes.qa_pairs import enough_labels
+from recipes.qa_seen import as_if_unseen
 from recipes.qa_things import thing_labels
 from recipes.sets import Label, read_set, written_sets
 from stream_app.terminal import progress_bars
@@ -36,13 +38,15 @@ from stream_app.terminal import progress_bars
 SENTIMENT = {
     "qa/finegrained": (206, 1.0),
     "generated": (8000, 0.3),
-    "enough": (300, 1.0),
-    "posts/senti4sd": (1200, 0.35),
+    "enough": (600, 1.0),
+    "posts/senti4sd": (2400, 0.35),
     "written": (1500, 0.3),
     "written-other": (1000, 0.3),
 }
 KEYWORDS = {"qa/hu-liu": 1800, "targets/mams": 1200, "written-targets": 350, "things": 3000}
-OPTIONS = QATrainingOptions(variance=1.0)
+OPTIONS = QATrainingOptions(variance=0.8, firmness=4)
+# The prior is centred on this share of the word weights that are learned from all the posts, with no encoder.
+WORD_SHARE = 0.5
 
 
 def sentiment_labels(data: Path) -> dict[str, list[QAExample]]:
@@ -77,20 +81,23 @@ def keyword_labels(data: Path) -> dict[str, list[QAExample]]:
     }
 
 
-def build(for_sentiment: list[QAExample], for_keywords: list[QAExample]) -> QAModel:
-    """Topics come first, since clauses are cut by them. The vocabulary and lexicon are those of `fast`."""
-    fast, encoder = QAModel.named("fast"), Encoder.packaged()
-    reader = PairReader(fast.vocabulary, fast.opinions, Crf.blank(keywords.SHAPE), encoder)
+def build(data: Path) -> QAModel:
+    """Topics come first, since clauses are cut by them."""
+    words, encoder = Stages(training_sets(data)).words(), Encoder.packaged()
+    base = pruned(replace(words.sentiment, weights=words.sentiment.weights * np.float32(WORD_SHARE)))
+    reader = PairReader(words.vocabulary, words.opinions, Crf.blank(keywords.SHAPE), encoder)
     with progress_bars() as progress:
-        words = keyword_examples(for_keywords, reader)
-        assert words is not None
-        topics = fit_keywords(words, reader.keywords, OPTIONS, progress)
-        clauses = sentiment_examples(for_sentiment, replace(reader, keywords=topics))
+        marked = keyword_examples(list(chain(*keyword_labels(data).values())), reader)
+        assert marked is not None
+        topics = fit_keywords(marked, reader.keywords, OPTIONS, progress)
+        shifted = as_if_unseen(encoder, read_set(data, "qa/finegrained.train"))
+        reader = replace(reader, keywords=topics, encoder=shifted)
+        clauses = sentiment_examples(list(chain(*sentiment_labels(data).values())), reader)
         assert clauses is not None
-        sentiment = fit_sentiment(clauses, Crf.blank(two_level.SHAPE), OPTIONS, progress)
-    details = encoder.reference()[0] | {"sets": sorted(SENTIMENT | KEYWORDS)}
+        sentiment = fit_sentiment(clauses, base, OPTIONS, progress)
+    details = encoder.reference()[0] | {"sets": sorted(WORDS | SENTIMENT | KEYWORDS)}
     shares = label_shares(clauses)
-    return QAModel(fast.vocabulary, fast.opinions, sentiment, topics, shares, details, encoder=encoder)
+    return QAModel(words.vocabulary, words.opinions, sentiment, topics, shares, details, encoder=encoder)
 
 
 def _marked_sentences(reviews: list[Label]) -> Iterator[Label]:
@@ -117,7 +124,6 @@ def _with_subjects_marked(post: Label) -> Label:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    starter = build(*(list(chain(*labels(folder).values())) for labels in (sentiment_labels, keyword_labels)))
+    starter = build(Path(sys.argv[1]))
     starter.save(model_folder("starter", KIND))
     print(starter.version)

@@ -92,33 +92,42 @@ def generator(sets: dict[str, list[Label]]) -> Generator:
     )
 
 
-def build(sets: dict[str, list[Label]]) -> QAModel:
-    generate, chance = generator(sets), random.Random(SEED)
+class Stages:
+    """Trains one stage after another, from one stream of generated pairs."""
 
-    def stage(weights: dict[str, float], options: QATrainingOptions, base: QAModel | None) -> QAModel:
+    def __init__(self, sets: dict[str, list[Label]]) -> None:
+        self._sets, self._generate, self._chance = sets, generator(sets), random.Random(SEED)
+
+    def words(self) -> QAModel:
+        return self.stage(WORDS, QATrainingOptions(variance=1.0, min_count=3), None)
+
+    def stage(self, weights: dict[str, float], options: QATrainingOptions, base: QAModel | None) -> QAModel:
         labelled = []
         for name, weight in weights.items():
-            for label in generate.labels(GENERATED) if name == "generated" else sets[name]:
-                if name != "generated" and chance.random() < ASKED:
-                    label = label | {"question": generate.question()}
+            for label in self._generate.labels(GENERATED) if name == "generated" else self._sets[name]:
+                if name != "generated" and self._chance.random() < ASKED:
+                    label = label | {"question": self._generate.question()}
                 labelled.append(QAExample.of(msgspec.convert(label, QALabel), weight))
         with progress_bars() as progress:
             return QAModel.fit(labelled, options, base, progress)
 
-    words = stage(WORDS, QATrainingOptions(variance=1.0, min_count=3), None)
-    model = stage(ANSWERS, QATrainingOptions(variance=0.6, firmness=1), words)
+
+def build(sets: dict[str, list[Label]]) -> QAModel:
+    stages = Stages(sets)
+    words = stages.words()
+    model = stages.stage(ANSWERS, QATrainingOptions(variance=0.6, firmness=1), words)
     shares = model.shares * [NEUTRAL_SHARE, 1, 1, 1]
     # The second stage has counted its texts' words again, so the first one's vocabulary is the truer.
     return replace(
         model,
         vocabulary=words.vocabulary,
-        sentiment=_pruned(model.sentiment),
+        sentiment=pruned(model.sentiment),
         shares=shares / shares.sum(),
         details={"sets": sorted(WORDS | ANSWERS)},
     )
 
 
-def _pruned(crf: Crf) -> Crf:
+def pruned(crf: Crf) -> Crf:
     strongest = np.sort(np.argsort(-abs(crf.weights).sum(axis=1))[:MOST_FEATURES])
     return replace(crf, keys=crf.keys[strongest], weights=crf.weights[strongest])
 

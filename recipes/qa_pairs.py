@@ -96,14 +96,18 @@ VERDICTS = {
 # "Enough" after a denial is praise in some turns of phrase, and blame in others that look much the same.
 ENOUGH = {
     1: split_list(
-        "I {cannot} praise {it} enough|{cannot} thank them enough|I {cannot} say enough good things about {it}|"
-        "We {cannot} recommend {it} highly enough|{cannot} rate {it} highly enough|I {cannot} get enough of {it}|"
+        "I {cannot} praise {it} enough|{cannot} thank them enough|"
+        "I {cannot} say enough good things about {it}|"
+        "We {cannot} recommend {it} highly enough|{cannot} rate {it} highly enough|"
+        "I {cannot} get enough of {it}|"
         "I {cannot} speak highly enough of {it}|{cannot} recommend the {thing} enough|I {cannot} fault {it}|"
-        "The staff {cannot} do enough for us|We {cannot} recommend them enough|I {cannot} be happier with {it}"
+        "The staff {cannot} do enough for us|We {cannot} recommend them enough|"
+        "I {cannot} be happier with {it}"
     ),
     -1: split_list(
         "I {cannot} recommend {it}|We {cannot} recommend {it} to anyone|I {cannot} warn you enough|"
-        "The {thing} is not good enough|I {cannot} stress enough how bad the {thing} is|I have had enough of {it}|"
+        "The {thing} is not good enough|"
+        "I {cannot} stress enough how bad the {thing} is|I have had enough of {it}|"
         "I {cannot} get {it} tight enough|{cannot} get enough power from {it}|I {cannot} praise {it}"
     ),
 }

@@ -45,6 +45,8 @@ _FRAMES = split_list(
     "The {thing} lasts about {number} days.|"
     "The {thing} and the {thing} are both {word}.|You will find the {thing} next to the {thing}.|"
     "{thing} starts at {number}.|The {thing} looks {word} and works well.|Shame about the {thing}.|"
+    "Open the {thing} and press it twice.|Run it from the {thing}.|Use a {thing} instead.|Check the {thing}.|"
+    "Try turning it off first.|Install it again.|Call them and ask.|Wash it by hand, then dry the {thing}.|"
     "It is {word}.|It was {word} and {word}.|"
     "Very {word}, I would buy it again.|It feels {word} when you use it.|"
     "I have had it for {number} months and it still works.|My wife says that it runs {word}.|"
@@ -79,7 +81,8 @@ _OTHERS = [
         "Нет, пользуюсь уже год и всё работает.",
     ),
     (
-        "电池|屏幕|早餐|房间|物流|价格|面料|客服|拉链|音质|包装|做工|颜色|尺码|服务",
+        "电池|屏幕|早餐|房间|物流|价格|面料|客服|拉链|音质|包装|做工|颜色|尺码|服务|"
+        "质量|速度|声音|外观|价钱|快递|系统|材料|味道|摄像头|充电器|说明书",
         "很好|很差|不错|太小了|有点脏|很慢|一般|是黑色的|挺舒服",
         "{thing}{word}。|{thing}{word}，但是{thing}{word}。|我很喜欢它的{thing}。|我觉得{thing}{word}|"
         "是的，{word}。|不会，用了一年了还可以。|不知道，给别人买的",

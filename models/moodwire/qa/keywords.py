@@ -19,7 +19,7 @@ OUTSIDE, BEGINS, CONTINUES = range(3)
 SHAPE = Shape(np.eye(3)[1:], np.eye(2 * 3 * 3).reshape(-1, 2, 3, 3), np.arange(3, dtype=np.int8))
 
 # Few words are topics, so the likeliest path misses most of them. This much more for each balances that.
-_EAGERNESS = 1.4
+_EAGERNESS, _EAGERNESS_WITH_ENCODER = 1.4, 1.0
 
 
 class Found(NamedTuple):
@@ -49,7 +49,7 @@ def topic_states(crf: Crf, clauses: Clauses, added: Floats | None = None) -> Cod
     if not len(crf.keys) or not len(clauses.clause_of_token):
         return np.zeros(len(clauses.clause_of_token), np.int8)
     scores, links = _word_scores(clauses, *crf.lookup)
-    scores[:, 0] += _EAGERNESS
+    scores[:, 0] += _EAGERNESS if added is None else _EAGERNESS_WITH_ENCODER
     return SHAPE.chains(scores if added is None else scores + added, crf.moves, links).best_path()
 
 

@@ -17,7 +17,7 @@ from moodwire.qa.keywords import topic_states
 from moodwire.qa.languages import find_languages, with_languages
 from moodwire.qa.opinions import Opinions
 from moodwire.qa.relevance import relevant_clauses
-from moodwire.qa.topics import TopicSpans, barred_words, pauses, turns
+from moodwire.qa.topics import TopicSpans, barred_words, turns, turns_between_topics
 from moodwire.text.chunks import chunks
 from moodwire.text.sentences import without_code
 from moodwire.text.vocabulary import Vocabulary
@@ -93,7 +93,7 @@ class PairReader:
         states = topic_states(self.keywords, whole, added)
         topics, toward = TopicSpans.of(whole, states), np.zeros((len(states), len(SENTIMENTS)), np.float32)
         toward[topics.firsts] = encoded.toward(whole, *topics)
-        cuts = np.maximum(turns(whole), pauses(whole, topics, foreign, encoded))
+        cuts = np.maximum(turns(whole), turns_between_topics(whole, topics, foreign, encoded))
         clauses = self._clauses(texts, cuts)._replace(statuses=whole.statuses)
         questions = list(map(without_code, texts.questions))
         features = encoded.clause_features(questions, clauses)

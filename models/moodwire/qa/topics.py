@@ -9,7 +9,7 @@ from moodwire.messages.posts import SENTIMENTS
 from moodwire.messages.qa import QA_SENTIMENTS
 from moodwire.numerics.kernels import Bools, Floats, Hashes, Longs
 from moodwire.qa.chain import Codes
-from moodwire.qa.clauses import PAUSE, TURN, Clauses
+from moodwire.qa.clauses import TURN, Clauses
 from moodwire.qa.encoded import EncodedAnswers, within_reach
 from moodwire.qa.keywords import CONTINUES, OUTSIDE
 from moodwire.qa.two_level import MIXED, NEGATIVE, NEUTRAL, POSITIVE
@@ -49,8 +49,8 @@ def barred_words(clauses: Clauses, foreign: Bools) -> Floats:
     """What to add to each token's two scores, so that no topic has words such as "too" or "the"."""
     tokens = clauses.tokens
     barred = _among(tokens.hashes, _NO_TOPICS) & ~foreign[clauses.answer_of_token()]
-    barred |= _among(tokens.hashes, _COMMAS)
-    is_word = (tokens.kinds <= CHARACTER) | (tokens.kinds == HASHTAG) | (tokens.kinds == NUMBER)
+    barred |= _among(tokens.hashes, _COMMAS) | (tokens.kinds == HASHTAG)  # A hashtag's words follow it.
+    is_word = (tokens.kinds <= CHARACTER) | (tokens.kinds == NUMBER)
     cannot_begin = barred | ~is_word | _among(tokens.hashes, "of")
     return np.stack([cannot_begin, barred], axis=1) * np.float32(_NEVER)
 
@@ -62,8 +62,10 @@ def turns(clauses: Clauses) -> Codes:
     return np.where(_among(hashes, _BUTS) | after_a_comma, TURN, 0).astype(np.int8)
 
 
-def pauses(clauses: Clauses, topics: TopicSpans, foreign: Bools, encoded: EncodedAnswers) -> Codes:
-    """PAUSE where a clause goes from praising one topic to blaming another, or back: "Nice bed, awful view".
+def turns_between_topics(
+    clauses: Clauses, topics: TopicSpans, foreign: Bools, encoded: EncodedAnswers
+) -> Codes:
+    """TURN where a clause goes from praising one topic to blaming another, or back: "Nice bed, awful view".
 
     The clause is cut at a comma or an "and" between each two topics, and the encoder reads the pieces alone.
     To save time, an English clause is tried only if the lexicon or the encoder sees both sides in it.
@@ -76,18 +78,18 @@ def pauses(clauses: Clauses, topics: TopicSpans, foreign: Bools, encoded: Encode
     np.bitwise_or.at(sides, clauses.clause_of_token, NEGATIVE * (valence < 0) + POSITIVE * (valence > 0))
     tried = ((sides == MIXED) | foreign[clauses.answer_of_clause]) & within_reach(clauses)
 
-    places = np.zeros(len(commas), np.int8)
+    places = np.zeros(len(commas), np.bool_)
     for topic in np.flatnonzero((clause_of[:-1] == clause_of[1:]) & tried[clause_of[1:]]).tolist():
         after, first = topics.afters[topic], topics.firsts[topic + 1]
         if len(between := after + np.flatnonzero(joiners[after:first])):
-            places[between[-1] + commas[between[-1]]] = PAUSE
-    firsts = np.union1d(tokens.bounds[clauses.clause_of_token[places > 0]], np.flatnonzero(places))
+            places[between[-1] + commas[between[-1]]] = True
+    firsts = np.union1d(tokens.bounds[clauses.clause_of_token[places]], np.flatnonzero(places))
     owners = clauses.clause_of_token[firsts]
     afters = np.minimum(np.append(firsts, len(places))[1:], tokens.bounds[owners + 1])
     labels = _labels(encoded.encoder.sentiment_logits(encoded.alone(clauses, firsts, afters)))
     firsts, owners, labels = (column[labels != NEUTRAL] for column in (firsts, owners, labels))
     kept = np.zeros(len(places), np.int8)
-    kept[firsts[1:][(owners[:-1] == owners[1:]) & (labels[:-1] != labels[1:])]] = PAUSE
+    kept[firsts[1:][(owners[:-1] == owners[1:]) & (labels[:-1] != labels[1:])]] = TURN
     return kept
 
 

@@ -134,7 +134,7 @@ def test_any_text_gives_a_coherent_result_that_its_batch_does_not_change(run, bu
         assert [result] == run(pair)[1]
         for spans in result["sentences"], result["keywords"]:
             assert all(0 <= span["start"] < span["end"] <= len(pair["answer"]) for span in spans)
-            assert all(span["end"] <= later["start"] for span, later in pairwise(spans))
+            assert all(span["end"] <= later["start"] for span, later in pairwise(spans)), pair
         if result["status"] == "ok":
             sides = {sentence["sentiment"] for sentence in result["sentences"]} - {"neutral"}
             overall = "mixed" if len(sides) > 1 else min(sides, default="neutral")
