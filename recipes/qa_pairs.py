@@ -96,6 +96,7 @@ VERDICTS = {
 # "Enough" after a denial is praise in some turns of phrase, and blame in others that look much the same.
 ENOUGH = {
     1: split_list(
+        "I {cannot} recommend {it} enough|I {cannot} rate {it} enough|"
         "I {cannot} praise {it} enough|{cannot} thank them enough|"
         "I {cannot} say enough good things about {it}|"
         "We {cannot} recommend {it} highly enough|{cannot} rate {it} highly enough|"

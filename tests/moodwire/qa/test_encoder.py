@@ -64,6 +64,7 @@ def test_topics_are_things_and_each_has_a_sentiment(starter, answer, expected):
     ("answer", "sentiment"),
     [
         ("I cannot recommend it enough.", "positive"),
+        ("Honestly we can't recommend this blender enough!", "positive"),
         ("I cannot recommend it.", "negative"),
         ("It is not good enough.", "negative"),
         ("They never answered my emails.", "negative"),
