@@ -10,7 +10,7 @@ import numpy as np
 
 from moodwire.encoder.model import Encoder
 from moodwire.messages.posts import SENTIMENTS
-from moodwire.numerics.kernels import Bools, Floats, Longs
+from moodwire.numerics.kernels import Bools, Doubles, Floats, Longs
 from moodwire.qa.chain import START
 from moodwire.qa.clauses import Clauses
 from moodwire.text.language import OK
@@ -100,7 +100,14 @@ class EncodedAnswers:
         # Whether a yes would be good news or bad. It bears on the first clause, which says yes or no.
         leaning = np.tanh((question_logits[:, _POSITIVE] - question_logits[:, _NEGATIVE]) / 2)
         opening = (clauses.links == START)[:, None] & asked.any(axis=1, keepdims=True)
-        summary = [logits / 4, chances, in_sentence, 2 * others, question_logits / 4, opening * chances]
+        summary: list[Floats | Doubles] = [
+            logits / 4,
+            chances,
+            in_sentence,
+            2 * others,
+            question_logits / 4,
+            opening * chances,
+        ]
         parts = [
             _SUMMARY * np.hstack(summary),
             _VECTOR * own,

@@ -28,7 +28,7 @@ _JOINERS = f"{_COMMAS} and while whereas though although und y et e en i och și
 _NEVER = -1e3
 # Where a clause has several topics, the encoder's logits must lead by this much to overrule the clause.
 _CLAUSE_WEIGHT = 1.0
-_COLUMNS = [SENTIMENTS.index(name) for name in QA_SENTIMENTS if name != "mixed"]  # type: ignore[arg-type]
+_COLUMNS = [SENTIMENTS.index(name) for name in QA_SENTIMENTS if name != "mixed"]
 
 
 class TopicSpans(NamedTuple):
