@@ -5,12 +5,14 @@ An answer is read a sentence at a time, and the clauses of a sentence are then r
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moodwire.encoder.model import Encoder
 from moodwire.messages.posts import SENTIMENTS
-from moodwire.numerics.kernels import Bools, Doubles, Floats, Longs
+from moodwire.numerics.kernels import Bools, Floats, Longs
 from moodwire.qa.chain import START
 from moodwire.qa.clauses import Clauses
 from moodwire.text.language import OK
@@ -100,7 +102,7 @@ class EncodedAnswers:
         # Whether a yes would be good news or bad. It bears on the first clause, which says yes or no.
         leaning = np.tanh((question_logits[:, _POSITIVE] - question_logits[:, _NEGATIVE]) / 2)
         opening = (clauses.links == START)[:, None] & asked.any(axis=1, keepdims=True)
-        summary: list[Floats | Doubles] = [
+        summary: list[NDArray[Any]] = [
             logits / 4,
             chances,
             in_sentence,

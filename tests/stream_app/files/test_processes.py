@@ -34,7 +34,12 @@ def record(number):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["score in", "score in -o out.csv", "qa in -o out.tsv", "users --posts in --links in -o out.csv"],
+    [
+        "score in",
+        "score in -o out.csv",
+        "qa in --model fast -o out.tsv",
+        "users --posts in --links in -o out.csv",
+    ],
 )
 def test_results_and_reports_do_not_depend_on_the_cores(arguments, tmp_path):
     (tmp_path / "in").write_text("\n".join(map(record, range(8000))))
