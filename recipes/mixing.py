@@ -25,6 +25,8 @@ from moodwire.text.tokens import tokenize
 
 # The router's threshold sends it this share of general tweets. It sends a larger share of customers' posts.
 ROUTED_TWEETS = 0.35
+# Customers' posts are what the model is for, and few of the held-out ones, so each counts several times.
+_CUSTOMERS, _CUSTOMERS_WEIGHT = ("written", "banking", "dynasent"), 4
 _ROUTER_PRECISION, _ITERATIONS = 3.0, 200
 
 
@@ -38,7 +40,8 @@ def with_encoder(
     features = EncoderMix(encoder).features(held_out.texts)
     own, foreign = (languages.statuses == OK) & ~languages.foreign, languages.foreign
     votes = held_out.sentiment
-    votes = replace(votes, importance=votes.importance * (set_names != "banking-by-encoder"))
+    weights = np.where(np.isin(set_names, _CUSTOMERS), _CUSTOMERS_WEIGHT, set_names != "banking-by-encoder")
+    votes = replace(votes, importance=votes.importance * weights)
 
     word_share, encoder_share, foreign_scale, bias = _sentiment_mix(
         scores.logits[:, :3], features[:, -4:-1], votes, own, foreign
@@ -52,6 +55,16 @@ def with_encoder(
     router = _router(scores, len(fast.reader.vocabulary), mixed, own, set_names)
     heads = replace(fast.heads, weights=np.vstack([fast.heads.weights, np.hstack([sentiment, emotions])]))
     mix = EncoderMix(encoder, router, round(word_share, 4), round(foreign_scale, 4))
+    return PostModel.from_parts(fast.reader, heads, mix, {"training": fast.stored.details["training"]})
+
+
+def with_words_of(mixed: PostModel, fast: PostModel) -> PostModel:
+    """The same mix and router, on another model's words and topics."""
+    assert mixed.mix and mixed.mix.router is not None  # noqa: PT018
+    summaries, by_word = np.split(mixed.mix.router, [routing.SUMMARIES])
+    rows = mixed.reader.vocabulary.table.find(fast.reader.vocabulary.table.keys)
+    mix = replace(mixed.mix, router=np.vstack([summaries, by_word[rows] * (rows >= 0)[:, None]]))
+    heads = replace(fast.heads, weights=np.vstack([fast.heads.weights, mixed.heads.encoder_weights]))
     return PostModel.from_parts(fast.reader, heads, mix, {"training": fast.stored.details["training"]})
 
 
@@ -93,7 +106,7 @@ def _router(scores: WordScores, words: int, mixed: Floats, own: Bools, set_names
     alone = softmax(scores.logits[:, :3].copy())
     change = ((alone.argmax(axis=1) != mixed.argmax(axis=1)) + np.abs(alone - mixed).sum(axis=1) / 2) / 2
     design = routing.router_features(scores, routing.SUMMARIES + words)
-    importance = np.where(set_names == "written", 3, 1).astype(np.float32)
+    importance = np.where(np.isin(set_names, _CUSTOMERS), _CUSTOMERS_WEIGHT, 1).astype(np.float32)
     shares = np.stack([change, 1 - change], axis=1).astype(np.float32)
     problem = lbfgs.Problem(design, shares, importance, _identity(design.width))
     weights = _fitted(problem.take(np.flatnonzero(own)), _ROUTER_PRECISION) @ np.array(

@@ -4,6 +4,7 @@ import random
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from moodwire.posts.tme.model import softmax
 from moodwire.storage import BUILT_IN, STARTERS
 from moodwire.text import emoji
 from recipes.groups import swap_groups
-from recipes.mixing import with_encoder
+from recipes.mixing import with_encoder, with_words_of
 from recipes.sets import Label, is_held_out, read_set, review_sentences, written_sets
 from stream_app.terminal import progress_bars
 
@@ -44,8 +45,10 @@ FOREIGN = "umsab", "brighter", "written-other"
 # The sets' rounds of labelling disagree on where neutral ends. Leaning away from it did best on whole
 # blocks that were held out of them.
 CLASS_WEIGHTS = 1.0, 0.7, 1.0
+# The encoder misses fewer opinions, so its mix needs to lean less.
+MIX_CLASS_WEIGHTS = 1.0, 0.85, 1.0
 # A post that names a group is learned as this many posts that name others, each with a part of its weight.
-_SWAPPED_COPIES = 8
+_SWAPPED_COPIES = 16
 
 
 def labelled_sets(data: Path, encoder: Encoder) -> dict[str, list[Label]]:
@@ -79,40 +82,40 @@ def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iter
                 yield {"text": text, "sentiment": sentiment, "emotions": group.emotion}
 
 
+def build(sets: dict[str, list[Label]], encoder: Encoder) -> dict[str, PostModel]:
+    """The mix is learned beside a TME that lacks the held-out posts. The TME that ships has them too."""
+    held_out = {name: list(filter(is_held_out, labels)) for name, labels in sets.items()}
+    rest = {name: list(filterfalse(is_held_out, labels)) for name, labels in sets.items()}
+    names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
+    trial = with_encoder(build_fast(rest), encoder, weighted(held_out, MIX_CLASS_WEIGHTS), names)
+    fast = build_fast(sets)
+    return {"fast": fast, "starter": with_words_of(trial, fast)}
+
+
 def build_fast(every_set: dict[str, list[Label]]) -> PostModel:
-    sets = {
-        name: [label for label in labels if not is_held_out(label)]
-        for name, labels in every_set.items()
-        if name not in FOREIGN
-    }
+    sets = {name: labels for name, labels in every_set.items() if name not in FOREIGN}
     neutral = [label["text"] for label in sets["semeval"] if label["sentiment"] == "neutral"]
     neutral += [label["text"] for label in sets["goemotions"] if label["emotions"].keys() == {"neutral"}]
     sets["emoji"] = list(emoji_labels(neutral, np.random.default_rng(SEED)))
-    examples = _with_groups_swapped(weighted(sets))
+    examples = _with_groups_swapped(weighted(sets, CLASS_WEIGHTS))
     with progress_bars() as progress:
         return PostModel.train(examples, seed=SEED, sweeps=400, remember_texts=False, progress=progress)
 
 
-def build_starter(fast: PostModel, encoder: Encoder, sets: dict[str, list[Label]]) -> PostModel:
-    held_out = {name: list(filter(is_held_out, labels)) for name, labels in sets.items()}
-    names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
-    return with_encoder(fast, encoder, weighted(held_out), names)
-
-
-def weighted(sets: dict[str, list[Label]]) -> Examples:
+def weighted(sets: dict[str, list[Label]], lean: Sequence[float]) -> Examples:
     examples = Examples.of(
         label | {"id": f"{name}-{row}"} for name, labels in sets.items() for row, label in enumerate(labels)
     )
     parts = np.split(examples.sentiment.shares, np.cumsum([len(labels) for labels in sets.values()])[:-1])
     importance = np.concatenate(
-        [_importance(shares, *SETS[name]) for name, shares in zip(sets, parts, strict=True)]
+        [_importance(shares, *SETS[name], lean) for name, shares in zip(sets, parts, strict=True)]
     )
     return replace(examples, sentiment=replace(examples.sentiment, importance=importance))
 
 
-def _importance(shares: Floats, weight: float, balance: float) -> Floats:
+def _importance(shares: Floats, weight: float, balance: float, lean: Sequence[float]) -> Floats:
     class_weights = (shares.sum() / shares.shape[1] / shares.sum(axis=0).clip(min=1)) ** balance
-    return np.asarray(weight * shares @ (class_weights * CLASS_WEIGHTS), np.float32)
+    return np.asarray(weight * shares @ (class_weights * lean), np.float32)
 
 
 def _with_groups_swapped(examples: Examples) -> Examples:
@@ -134,7 +137,6 @@ def _with_groups_swapped(examples: Examples) -> Examples:
 
 if __name__ == "__main__":
     sets = labelled_sets(Path(sys.argv[1]), Encoder.packaged())
-    fast = build_fast(sets)
-    for name, model in (("fast", fast), ("starter", build_starter(fast, Encoder.packaged(), sets))):
+    for name, model in build(sets, Encoder.packaged()).items():
         model.save(STARTERS / BUILT_IN[name][KIND])
         print(name, model.version)

@@ -20,7 +20,10 @@ Folder = str | PathLike[str]
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.safetensors"
 STARTERS = Path(__file__).with_name("starter")
-BUILT_IN = {"starter": {"posts": "posts", "qa": "qa"}, "fast": {"posts": "posts", "qa": "qa-fast"}}
+BUILT_IN = {
+    "starter": {"posts": "posts", "qa": "qa"},
+    "fast": {"posts": "posts-fast", "qa": "qa-fast"},
+}
 """The models that come with the package: for each name and kind, a folder of STARTERS."""
 
 # These details describe one training, and are not true of a model that is adapted from its result.

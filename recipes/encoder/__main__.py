@@ -47,6 +47,7 @@ def packed(state: dict[str, torch.Tensor], tokenizer: Tokenizer) -> Encoder:
     }
     config = {"model_type": "bert", "num_hidden_layers": LAYERS, "num_attention_heads": ATTENTION_HEADS}
     vocabulary.read_rare_spellings_as_usual(tokenizer)
+    vocabulary.read_groups_alike(tokenizer)
     stored = convert(
         weights, config, tokenizer, SENTIMENTS, LANGUAGES.split(), mean_pooling=True, four_bit_embeddings=True
     ).stored

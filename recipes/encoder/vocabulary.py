@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Regex, Tokenizer, normalizers
 
+from recipes.groups import GROUPS
+
 # How many of each script's likeliest pieces are kept, besides those that the training sets use.
 QUOTAS = {
     "LATIN": 45_000,
@@ -46,12 +48,25 @@ _RARE_SPELLINGS = (
     ("&(amp;)?nbsp;", " "),
     (r"(?i)\b(is|are|was|were|do|does|did|has|have|had|could|would|should|ca|wo|ai)n\Kt\b", "'t"),
 )
+# These names of groups are everyday words in German, Swedish or Italian.
+_FOREIGN_WORDS = "man", "men", "male"
 
 
 def read_rare_spellings_as_usual(tokenizer: Tokenizer) -> None:
     """For the finished encoder, so that `isnt` and `&lt;3` score exactly as `isn't` and `<3` do."""
     first = [normalizers.Replace(Regex(pattern), content) for pattern, content in _RARE_SPELLINGS]
     tokenizer.normalizer = normalizers.Sequence([*first, tokenizer.normalizer])
+
+
+def read_groups_alike(tokenizer: Tokenizer) -> None:
+    """Training swapped the names of each kind of group. Reading them as one name removes what bias is left."""
+    kinds = [
+        [name for name in names.split() if "*" not in name and name not in _FOREIGN_WORDS] for names in GROUPS
+    ]
+    last = [
+        normalizers.Replace(Regex(rf"\b({'|'.join(names)})\b"), names[0]) for names in kinds if len(names) > 1
+    ]
+    tokenizer.normalizer = normalizers.Sequence([tokenizer.normalizer, *last])
 
 
 def shrink(original: Tokenizer, texts: Sequence[str]) -> tuple[Tokenizer, list[list[int]]]:

@@ -41,7 +41,7 @@ def test_a_result_has_the_posts_fields_and_the_models():
     assert msgspec.convert(answer, PostScore) == PostModel.starter().score("the new battery is superb")
 
 
-@pytest.mark.parametrize(("text", "status"), [(" ", "empty"), ("Это ужасно", "unreadable")])
+@pytest.mark.parametrize(("text", "status"), [(" ", "empty"), ("Αυτό είναι απαίσιο", "unreadable")])
 def test_a_post_that_is_not_read_gets_no_verdict(text, status):
     answer = result({"text": text})
     assert (answer["status"], answer["topics"]) == (status, [])

@@ -14,6 +14,11 @@ def starter():
 
 
 @pytest.fixture(scope="session")
+def fast():
+    return PostModel.named("fast")
+
+
+@pytest.fixture(scope="session")
 def labelled():
     """160 labels for each phrase, such as `labelled("sentiment", {"is zorp": "positive"})`."""
 

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from itertools import product
 from random import Random
 
 import numpy as np
 import pytest
 
-from moodwire.errors import UsageError
+from moodwire.errors import MoodwireError, UsageError
 from moodwire.numerics.sparse import Sparse
 from moodwire.posts.model import PostModel
 from moodwire.posts.tme import adapting, lbfgs
@@ -47,9 +48,28 @@ def test_new_words_are_learned_and_the_rest_is_kept(starter, taught):
     assert np.mean(before == after) > 0.9
 
 
-def test_a_head_with_no_labels_scores_as_before_even_on_the_new_words(starter, taught):
-    texts = [*PROBES, "the weather is zorp", "blarg blargs"]
-    assert np.abs(starter.predict(texts).emotions - taught.predict(texts).emotions).max() < 0.02
+def test_a_head_with_no_labels_scores_as_before_even_on_the_new_words(starter, fast, labelled):
+    labels = labelled("emotions", {"is zorp": "joy", "is blarg": "anger"})
+    # Once its words are known, a post may no longer be sent to the encoder.
+    for base, texts in ((fast, [*PROBES, "the weather is zorp", "blarg blargs"]), (starter, PROBES)):
+        assert np.abs(base.predict(texts).polarity - base.adapt(labels).predict(texts).polarity).max() < 0.02
+
+
+@pytest.mark.parametrize("name", ["starter", "fast"])
+def test_emotions_follow_a_sentiment_that_was_retrained_alone(name, labelled):
+    base, text = PostModel.named(name), "the weather is a good laugh"
+    model = base.adapt(labelled("sentiment", {"is a good laugh": "negative", "is lovely": "positive"}))
+    assert (base.score(text).sentiment, base.score(text).emotion) == ("positive", "joy")
+    assert model.score(text).sentiment == "negative"
+    assert model.score(text).emotion != "joy"
+
+
+def test_an_adapted_starter_names_the_encoder_and_does_not_copy_it(starter, taught):
+    assert taught.stored.details["encoder"] == {"version": starter.encoder.version}
+    assert sum(map(len, taught.stored.files().values())) < 16_000_000
+    other = replace(taught.stored, details=taught.stored.details | {"encoder": {"version": "encoder-0"}})
+    with pytest.raises(MoodwireError, match="needs encoder-0"):
+        PostModel.of(other)
 
 
 def test_the_same_seed_gives_the_same_model_and_it_loads(starter, slang, taught, tmp_path):
@@ -67,20 +87,20 @@ def test_labels_of_two_classes_do_not_unteach_the_third(starter, labelled):
 
 
 @pytest.mark.parametrize(("things", "phrases", "openings", "unseen"), [SPANISH, CHINESE], ids=["es", "zh"])
-def test_two_hundred_labels_teach_a_language_and_no_other(starter, things, phrases, openings, unseen):
+def test_two_hundred_labels_teach_a_language_and_no_other(fast, things, phrases, openings, unseen):
     labels = [
         {"text": f"{opening}{thing} {phrase}", "sentiment": sentiment}
         for sentiment in phrases
         for opening, thing, phrase in product(openings, things, phrases[sentiment])
     ]
-    model = PostModel.train(labels, base=starter)
-    assert {score.status for score in starter.score(unseen)} == {"unreadable"}
+    model = PostModel.train(labels, base=fast)
+    assert {score.status for score in fast.score(unseen)} == {"unreadable"}
     assert [score.sentiment for score in model.score(unseen)] == ["positive", "negative"]
     assert model.predict(PROBES).ok.all()
     others = ["Ich habe heute überhaupt keine Lust auf diese Besprechung", "Это был очень хороший фильм"]
     assert {score.status for score in model.score(others)} == {"unreadable"}
 
-    unlabelled = PostModel.train([], base=starter, unlabelled=[label["text"] for label in labels])
+    unlabelled = PostModel.train([], base=fast, unlabelled=[label["text"] for label in labels])
     assert {score.status for score in unlabelled.score(unseen)} == {"unreadable"}
 
 

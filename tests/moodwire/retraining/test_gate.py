@@ -91,7 +91,19 @@ def test_a_head_that_fails_is_carried_over_while_the_other_is_promoted(starter, 
     assert np.abs(model.predict(texts).polarity - serving.predict(texts).polarity).max() < 0.02
 
 
-def test_a_refresh_of_topics_keeps_the_scores_or_is_refused(starter, slang):
+def test_a_serving_model_with_no_encoder_is_refreshed_as_it_is_and_replaced_when_beaten(starter, fast, slang):
+    serving = fast.adapt(slang[:1])
+    sample = [label["text"] for label in slang] * 2
+    report, model = retrained([], starter, serving, sample, learn=False, refresh=True)
+    assert (report.outcome, model.encoder) == ("refreshed", None)
+    assert np.abs(model.predict(PROBES).polarity - serving.predict(PROBES).polarity).max() < 0.02
+
+    report, model = retrained(slang, starter, serving)
+    assert (report.outcome, model.encoder) == ("promoted", starter.encoder)
+    assert model.score("I am terrified").emotion == "fear"
+
+
+def test_a_refresh_of_topics_keeps_the_scores_or_is_refused(starter, fast, slang):
     _, serving = retrained(slang, starter)
     sample = [label["text"] for label in slang] * 2
     report, model = retrained(slang, starter, serving, sample, learn=False, refresh=True)
@@ -100,8 +112,8 @@ def test_a_refresh_of_topics_keeps_the_scores_or_is_refused(starter, slang):
     # With its labels gone, a language's words would go too, and its posts would be left unread.
     texts = [f"это {word} {number} товар" for word in ("хороший", "плохой") for number in range(200)]
     labels = [{"text": text, "sentiment": "positive" if "хороший" in text else "negative"} for text in texts]
-    _, russian = retrained(labels, starter)
-    report, model = retrained([], starter, russian, texts, learn=False, refresh=True)
+    _, russian = retrained(labels, fast)
+    report, model = retrained([], fast, russian, texts, learn=False, refresh=True)
     assert (report.outcome, model) == ("refused", None)
 
 
