@@ -15,8 +15,8 @@ from recipes.groups import swap_groups
 from recipes.sets import Label, read_set, review_sentences
 
 MAX_PIECES = 80
-PIECES_PER_GROUP = 100
-PIECES_PER_BATCH = 560
+PIECES_PER_GROUP = 150
+PIECES_PER_BATCH = 900
 
 
 @dataclass(frozen=True)

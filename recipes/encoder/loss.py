@@ -10,13 +10,15 @@ from recipes.encoder.network import EMOTIONS, SENTIMENTS, Network
 
 EMOTIONS_WEIGHT = 0.6
 TARGETS_WEIGHT = 0.6
-_USUAL_BATCH = 22
+_USUAL_BATCH = 32
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def losses(network: Network, batch: Batch, set_numbers: Mapping[str, int]) -> Tensor:
     """The weighted losses on sentiment, emotions and targets. A set that has no number gets no offset."""
     examples = [example for group in batch for example in group]
-    states = network([torch.tensor([example.ids for example in group]) for group in batch])
+    with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+        states = network([torch.tensor([example.ids for example in group]) for group in batch])
     vectors = torch.stack([text.mean(dim=0) for text in states])
     offsets = torch.stack(
         [

@@ -58,4 +58,7 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
 
 def _attend(group: Tensor, *query_key_value: Tensor) -> Tensor:
     by_head = (part.view(*group.shape, ATTENTION_HEADS, -1).transpose(1, 2) for part in query_key_value)
-    return functional.scaled_dot_product_attention(*by_head).transpose(1, 2).reshape(-1, WIDTH)
+    # On texts this short, attention is several times slower in 16 bits than in 32.
+    with torch.autocast("cpu", enabled=False):
+        attended = functional.scaled_dot_product_attention(*(part.float() for part in by_head))
+    return attended.transpose(1, 2).reshape(-1, WIDTH)

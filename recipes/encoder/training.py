@@ -1,4 +1,4 @@
-"""The schedule of fine-tuning. It takes about 70 minutes of one core, and goes on from its checkpoint."""
+"""The schedule of fine-tuning. It takes about an hour of one core, and goes on from its checkpoint."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -18,27 +18,27 @@ from recipes.sets import Label, is_held_out
 SEED = 0
 # The first rounds read public data at the full learning rate. The others add the model-labelled examples,
 # while the rate falls to zero.
-FIRST_ROUNDS, ROUNDS, WARM_UP_ROUNDS = 40, 96, 1.5
+FIRST_ROUNDS, ROUNDS, WARM_UP_ROUNDS = 40, 120, 2
 # For each set, how many examples a round draws from it in those two phases.
 DRAWS = {
-    "semeval": (470, 350),
-    "goemotions": (350, 270),
+    "semeval": (520, 420),
+    "goemotions": (400, 330),
     "dynasent": (170, 110),
     "vader-ratings": (130, 60),
     "senti4sd": (50, 50),
-    "umsab": (230, 170),
+    "umsab": (230, 190),
     "brighter": (170, 130),
-    "mams": (110, 80),
-    "sentfin": (130, 100),
-    "newsmtsc": (70, 60),
+    "mams": (150, 130),
+    "sentfin": (170, 150),
+    "newsmtsc": (110, 100),
     "reviews": (95, 50),
     "symbols": (25, 15),
-    "written": (0, 400),
-    "written-other": (0, 100),
+    "written": (0, 320),
+    "written-other": (0, 90),
     "written-targets": (0, 20),
     "banking": (0, 50),
 }
-_LAYERS_RATE, _HEADS_RATE, _PIECES_RATE = 1.2e-4, 1e-3, 4e-4
+_LAYERS_RATE, _HEADS_RATE, _PIECES_RATE = 1.4e-4, 1e-3, 4e-4
 _LONGEST_GRADIENT = 2.0
 
 
