@@ -15,8 +15,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/moodwire demo
 
+# Many tests wait for Kafka, so more of them run at once than two cores would suggest.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check
@@ -51,7 +52,7 @@ image-check: install
 monitoring: install
 	$(BIN)/python -m monitoring
 
-# The encoder takes over an hour, and goes on from build/encoder.pt if it is stopped. Delete that to start anew.
+# The encoder takes about an hour, and goes on from build/encoder.pt if it is stopped. Delete that to start anew.
 starter: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[recipes]'
 	$(BIN)/python -m recipes.encoder $(DATA) build/encoder.pt

@@ -95,8 +95,7 @@ def _emotion_weights(encoder: Encoder, features: Floats, offset: Floats, votes: 
     to_logits[: encoder.width, :-4] = encoder.stored.arrays["emotions.weight"].T
     to_logits[-4:, -4:] = np.eye(4)
     logits = features @ to_logits
-    rows, columns = np.nonzero(logits)
-    design = Sparse.of(rows, columns, logits[rows, columns], (len(logits), logits.shape[1]))
+    design = Sparse.of_dense(logits)
     problem = lbfgs.Problem(design, votes.shares, votes.importance, _identity(design.width), offset.copy())
     return to_logits @ _fitted(problem.take(votes.labelled()), precision=1.0)
 
@@ -119,7 +118,7 @@ def _router(scores: WordScores, words: int, mixed: Floats, own: Bools, set_names
 
 
 def _identity(size: int) -> Sparse:
-    return Sparse.of(np.arange(size), np.arange(size), np.ones(size), (size, size))
+    return Sparse.diagonal(np.ones(size))
 
 
 def _fitted(problem: lbfgs.Problem, precision: float) -> Floats:

@@ -20,6 +20,7 @@ from moodwire.text import emoji
 from recipes.groups import swap_groups
 from recipes.mixing import with_encoder, with_words_of
 from recipes.sets import Label, is_held_out, read_set, review_sentences, written_sets
+from recipes.targets import held_out_sets, mixed_head
 from stream_app.terminal import progress_bars
 
 SEED = 0
@@ -82,14 +83,16 @@ def emoji_labels(neutral_texts: Sequence[str], rng: np.random.Generator) -> Iter
                 yield {"text": text, "sentiment": sentiment, "emotions": group.emotion}
 
 
-def build(sets: dict[str, list[Label]], encoder: Encoder) -> dict[str, PostModel]:
+def build(
+    sets: dict[str, list[Label]], encoder: Encoder, targets: dict[str, list[Label]]
+) -> dict[str, PostModel]:
     """The mix is learned beside a TME that lacks the held-out posts. The TME that ships has them too."""
     held_out = {name: list(filter(is_held_out, labels)) for name, labels in sets.items()}
     rest = {name: list(filterfalse(is_held_out, labels)) for name, labels in sets.items()}
     names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
     trial = with_encoder(build_fast(rest), encoder, weighted(held_out, MIX_CLASS_WEIGHTS), names)
     fast = build_fast(sets)
-    return {"fast": fast, "starter": with_words_of(trial, fast)}
+    return {"fast": fast, "starter": with_words_of(trial, fast).with_target_head(mixed_head(trial, targets))}
 
 
 def build_fast(every_set: dict[str, list[Label]]) -> PostModel:
@@ -136,7 +139,7 @@ def _with_groups_swapped(examples: Examples) -> Examples:
 
 
 if __name__ == "__main__":
-    sets = labelled_sets(Path(sys.argv[1]), Encoder.packaged())
-    for name, model in build(sets, Encoder.packaged()).items():
+    data, encoder = Path(sys.argv[1]), Encoder.packaged()
+    for name, model in build(labelled_sets(data, encoder), encoder, held_out_sets(data)).items():
         model.save(STARTERS / BUILT_IN[name][KIND])
         print(name, model.version)

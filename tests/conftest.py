@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+FAST_MODELS = {"MOODWIRE_POSTS_MODEL": "fast", "MOODWIRE_QA_MODEL": "fast"}
 
 
 @pytest.fixture(scope="session")
@@ -31,11 +33,15 @@ def dataset(shared):
 
 @pytest.fixture(scope="session")
 def cli():
-    """Runs the installed command. `stdin` is text, or a list of records to send as JSON Lines."""
+    """Runs the installed command. `stdin` is text, or a list of records to send as JSON Lines.
+
+    The models are `fast` unless the test names another, which saves loading the encoder for every command.
+    """
 
     def run(*arguments, stdin="", **options):
         if isinstance(stdin, list):
             stdin = "".join(json.dumps(record) + "\n" for record in stdin)
+        options.setdefault("env", os.environ | FAST_MODELS)
         command = [Path(sys.executable).with_name("moodwire"), *map(str, arguments)]
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300, **options)
 

@@ -51,4 +51,4 @@ def test_links_lead_to_files(page):
 
 def test_the_chart_shows_the_workers_figures():
     assert chart.CHART.read_text(encoding="utf-8") == chart.drawn(), "run `python -m benchmarks.chart`"
-    assert chart.drawn().count("<rect") > 4
+    assert chart.drawn().count("<circle") == 6

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.figures import Figure
-from benchmarks.posts import bias, peers, quality, speed
+from benchmarks.posts import bias, peers, quality, speed, targets
 
 
 def run() -> Iterator[Figure]:
@@ -15,5 +15,6 @@ def run() -> Iterator[Figure]:
     yield from quality.languages()
     yield from quality.adapted()
     yield from quality.own_training()
+    yield from targets.run()
     yield from peers.run()
     yield from speed.run()

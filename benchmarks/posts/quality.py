@@ -28,23 +28,23 @@ _model = cache(PostModel.named)
 def english(name: str) -> Iterator[Figure]:
     model, pooled = _model(name), []
     for part, target in _MACRO_F1[name].items():
-        pooled += (labels := _labels(part))
+        pooled += (labels := labels_of(part))
         figures = model.evaluate(labels)
-        yield Figure(f"{name}, {part}: macro-F1", _head(figures.sentiment).macro_f1, at_least=target)
-        yield Figure("  calibration error", _head(figures.sentiment).calibration_error)
+        yield Figure(f"{name}, {part}: macro-F1", head_of(figures.sentiment).macro_f1, at_least=target)
+        yield Figure("  calibration error", head_of(figures.sentiment).calibration_error)
         if figures.emotions:
             yield Figure("  emotions' Acc@1", figures.emotions.accuracy, at_least=_bound(name, 0.72))
         if model.mix:
             scores = model.word_scores(tokens := tokenize([label["text"] for label in labels]))
             picked = model.mix.picks(scores, model.languages_of(tokens, scores))
             yield Figure("  read by the encoder", 100 * float(picked.mean()), "%")
-    whole = _head(model.evaluate(pooled).sentiment)
+    whole = head_of(model.evaluate(pooled).sentiment)
     yield Figure(f"{name}, the four pooled: calibration error", whole.calibration_error, at_most=0.05)
     yield Figure("  not read", 100 * whole.unread / whole.posts, "%", at_most=1)
 
 
 def customers(name: str) -> Iterator[Figure]:
-    labels = _labels("airline.dev")
+    labels = labels_of("airline.dev")
     pairs = list(zip(labels, _model(name).score(label["text"] for label in labels), strict=True))
     praised = [score.sentiment == "positive" for label, score in pairs if label["sentiment"] == "negative"]
     joyful = [score.emotion == "joy" for _, score in pairs if score.sentiment == "negative"]
@@ -60,7 +60,7 @@ def customers(name: str) -> Iterator[Figure]:
         yield Figure(
             f"  {airline}: net sentiment's distance from the labels'", gap, at_most=_bound(name, 0.15)
         )
-    cases = _cases("customers")
+    cases = cases_of("customers")
     scores = _model(name).score(case["text"] for case in cases)
     right = [score.sentiment == case["sentiment"] for case, score in zip(cases, scores, strict=True)]
     yield Figure(
@@ -70,25 +70,25 @@ def customers(name: str) -> Iterator[Figure]:
 
 def languages() -> Iterator[Figure]:
     model, found = _model("starter"), []
-    for language, labels in _by_language(_labels("umsab.dev")):
-        found.append(_head(model.evaluate(labels).sentiment).macro_f1)
+    for language, labels in _by_language(labels_of("umsab.dev")):
+        found.append(head_of(model.evaluate(labels).sentiment).macro_f1)
         yield Figure(f"starter, umsab.dev, {language}: macro-F1", found[-1])
     yield Figure("  the mean of those", float(np.mean(found)), at_least=0.62)
-    for language, labels in _by_language(_labels("brighter.dev")):
+    for language, labels in _by_language(labels_of("brighter.dev")):
         yield Figure(
-            f"starter, brighter.dev, {language}: Acc@1", _head(model.evaluate(labels).emotions).accuracy
+            f"starter, brighter.dev, {language}: Acc@1", head_of(model.evaluate(labels).emotions).accuracy
         )
     for language, labels in _by_language(list(filter(is_held_out, written_sets(DATA)["written-other"]))):
-        accuracy = _head(model.evaluate(labels).sentiment).accuracy
+        accuracy = head_of(model.evaluate(labels).sentiment).accuracy
         yield Figure(f"starter, {len(labels)} held-out model-labelled posts, {language}: accuracy", accuracy)
 
 
 def adapted() -> Iterator[Figure]:
-    labels, found = _labels("airline.dev"), []
+    labels, found = [label | {"categories": None} for label in labels_of("airline.dev")], []
     for seed in range(_DRAWS):
         random.Random(seed).shuffle(labels)
         model = _model("starter").adapt(labels[:_ADAPTING_LABELS])
-        found.append(_head(model.evaluate(labels[_ADAPTING_LABELS:]).sentiment).macro_f1)
+        found.append(head_of(model.evaluate(labels[_ADAPTING_LABELS:]).sentiment).macro_f1)
     what = f"starter with {_ADAPTING_LABELS} of airline.dev's labels: macro-F1 on the rest, mean of {_DRAWS}"
     yield Figure(what, float(np.mean(found)), at_least=0.77)
 
@@ -96,7 +96,7 @@ def adapted() -> Iterator[Figure]:
 def hard_cases(name: str) -> Iterator[Figure]:
     model = _model(name)
     exact, others = [], []
-    for case in _cases("posts"):
+    for case in cases_of("posts"):
         score = model.score(case["text"])
         if "sentiment" in case:
             others.append(score.sentiment == case["sentiment"])
@@ -113,22 +113,22 @@ def hard_cases(name: str) -> Iterator[Figure]:
 
 def own_training() -> Iterator[Figure]:
     train, test = dataset("posts/sentistrength.train"), dataset("posts/sentistrength.test")
-    figures = _head(PostModel.train(train).evaluate(test).emotions)
+    figures = head_of(PostModel.train(train).evaluate(test).emotions)
     yield Figure("sentistrength, trained on its other half: Acc@1", figures.accuracy, at_least=0.90)
     yield Figure("  Pearson", figures.pearson, at_least=0.70)
 
 
-def _head(figures: HeadEvaluation | None) -> HeadEvaluation:
+def head_of(figures: HeadEvaluation | None) -> HeadEvaluation:
     assert figures is not None
     return figures
 
 
-def _labels(part: str) -> list[Label]:
+def labels_of(part: str) -> list[Label]:
     """Every row counts, also where a set gives two rows one id."""
     return [label | {"id": f"{part}-{row}"} for row, label in enumerate(dataset(f"posts/{part}"))]
 
 
-def _cases(name: str) -> list[dict[str, Any]]:
+def cases_of(name: str) -> list[dict[str, Any]]:
     return list(map(orjson.loads, (DATA.parent / f"cases/{name}.jsonl").read_bytes().splitlines()))
 
 

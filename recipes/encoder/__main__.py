@@ -25,18 +25,18 @@ BASE_REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 LANGUAGES = "ar de en es fr hi it ja nl pl pt ro ru sv tr uk zh"
 
 
-def build(data: Path, checkpoint: Path) -> Encoder:
+def build(data: Path, checkpoint: Path, rounds: int = ROUNDS, without: str | None = None) -> Encoder:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(SEED)
-    public = public_sets(data, SEED)
+    public = {name: labels for name, labels in public_sets(data, SEED).items() if name != without}
     texts = [label["text"] for labels in public.values() for label in labels]
     tokenizer, piece_sources = vocabulary.shrink(Tokenizer.from_pretrained(BASE, BASE_REVISION), texts)
     network = Network(AutoModel.from_pretrained(BASE, revision=BASE_REVISION), piece_sources, len(public))
     set_numbers = {name: number for number, name in enumerate(public)}
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
-        train(network, tokenizer, public | written_sets(data), set_numbers, checkpoint, progress)
+        train(network, tokenizer, public | written_sets(data), set_numbers, checkpoint, rounds, progress)
     return packed(network.state_dict(), tokenizer)
 
 

@@ -16,9 +16,9 @@ from recipes.groups import COMMON_GROUPS, GROUPS
 from recipes.sets import Label, is_held_out
 
 SEED = 0
-# The first rounds read public data at the full learning rate. The others add the model-labelled examples,
-# while the rate falls to zero.
-FIRST_ROUNDS, ROUNDS, WARM_UP_ROUNDS = 40, 120, 2
+# The first third of the rounds read public data at the full learning rate. The others add the model-labelled
+# examples, while the rate falls to zero.
+ROUNDS, WARM_UP_ROUNDS = 120, 2
 # For each set, how many examples a round draws from it in those two phases.
 DRAWS = {
     "semeval": (520, 420),
@@ -48,6 +48,7 @@ def train(
     sets: Mapping[str, Sequence[Label]],
     set_numbers: Mapping[str, int],
     checkpoint: Path,
+    total: int,
     progress: Progress,
 ) -> None:
     pieces = network.embeddings.word_embeddings.weight
@@ -64,20 +65,23 @@ def train(
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
+    first = total // 3
     streams = {
-        name: endless(name, [label for label in sets[name] if not is_held_out(label)], SEED) for name in DRAWS
+        name: endless(name, [label for label in sets[name] if not is_held_out(label)], SEED)
+        for name in DRAWS
+        if name in sets
     }
-    for number in range(ROUNDS):
-        drawn = {name: list(islice(streams[name], DRAWS[name][number >= FIRST_ROUNDS])) for name in DRAWS}
+    for number in range(total):
+        drawn = {name: list(islice(stream, DRAWS[name][number >= first])) for name, stream in streams.items()}
         if number < done:
             continue
-        swapped = GROUPS if number >= FIRST_ROUNDS else COMMON_GROUPS
+        swapped = GROUPS if number >= first else COMMON_GROUPS
         steps = batches(drawn, tokenizer, random.Random(f"{SEED} {number}"), swapped)
         for step, batch in enumerate(steps, 1):
             rounds = number + step / len(steps)
             for group in dense.param_groups + sparse.param_groups:
                 group["lr"] = group["peak"] * min(
-                    1, rounds / WARM_UP_ROUNDS, (ROUNDS - rounds) / (ROUNDS - FIRST_ROUNDS)
+                    1, rounds / WARM_UP_ROUNDS, (total - rounds) / (total - first)
                 )
             losses(network, batch, set_numbers).sum().backward()
             torch.nn.utils.clip_grad_norm_(layers + heads, _LONGEST_GRADIENT, foreach=True)
@@ -89,4 +93,4 @@ def train(
             {name: part.state_dict() for name, part in parts.items()} | {"rounds": number + 1}, unfinished
         )
         unfinished.replace(checkpoint)
-        progress("rounds", number + 1, ROUNDS)
+        progress("rounds", number + 1, total)

@@ -59,7 +59,7 @@ def read_rare_spellings_as_usual(tokenizer: Tokenizer) -> None:
 
 
 def read_groups_alike(tokenizer: Tokenizer) -> None:
-    """Training swapped the names of each kind of group. Reading them as one name removes what bias is left."""
+    """Training swapped the names of each kind of group. Reading them as one removes what bias is left."""
     kinds = [
         [name for name in names.split() if "*" not in name and name not in _FOREIGN_WORDS] for names in GROUPS
     ]

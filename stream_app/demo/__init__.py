@@ -8,4 +8,5 @@ SCENES = (
     "stream_app.demo.qa:AnswersScene",
     "stream_app.demo.slang:SlangScene",
     "stream_app.demo.alerts:AlertsScene",
+    "stream_app.demo.targets:TargetsScene",
 )

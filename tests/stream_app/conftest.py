@@ -18,6 +18,7 @@ from stream_app.local.broker import local_broker
 from stream_app.local.worker import MOODWIRE, local_worker, without_settings
 from stream_app.settings import Settings, load_settings
 from stream_app.settings.worker import DATA_DIR
+from tests.conftest import FAST_MODELS
 
 PATIENCE = 120
 
@@ -70,6 +71,7 @@ class Kafka:
             "MOODWIRE_BOOTSTRAP_SERVERS": self.address,
             "MOODWIRE_PREFIX": self.prefix,
             "MOODWIRE_SESSION_TIMEOUT_MS": "4000",
+            **FAST_MODELS,
         }
 
     @property

@@ -5,7 +5,7 @@ namespace: moodwire
 resources: [../../base]
 components: [../../components/keda, ../../components/kafka-login, ../../components/monitoring]
 images:
-  - {name: moodwire, newName: registry.example.com/moodwire, newTag: 0.2.0}
+  - {name: moodwire, newName: registry.example.com/moodwire, newTag: 0.3.0}
 configMapGenerator:
   - name: moodwire
     behavior: merge

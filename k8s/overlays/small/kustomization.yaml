@@ -5,7 +5,7 @@ namespace: moodwire
 resources: [../../worker]
 components: [../../settings]
 images:
-  - {name: moodwire, newName: registry.example.com/moodwire, newTag: 0.2.0}
+  - {name: moodwire, newName: registry.example.com/moodwire, newTag: 0.3.0}
 patches:
   - target: {kind: Deployment}
     patch: |

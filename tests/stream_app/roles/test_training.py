@@ -16,7 +16,7 @@ from stream_app.model_store.catalogue import DEFAULT
 from stream_app.model_store.store import connect_store
 
 LABELS = [label | {"id": f"l{row}", "user": f"u{row}"} for row, label in enumerate(slang_labels())]
-STARTER = PostModel.starter().version
+FAST = PostModel.named("fast").version
 
 
 def catalogue(kafka):
@@ -69,7 +69,7 @@ def test_two_workers_train_once_both_swap_and_a_rollback_holds(kafka):
     for worker in workers:
         worker.wait_until_ready()
     kafka.wait(lambda: all(worker.get("/readyz")[0] == 200 for worker in workers))
-    assert scored(kafka) == (STARTER, "neutral")
+    assert scored(kafka) == (FAST, "neutral")
     # In one batch to one partition, so that no interval can see only some of them.
     kafka.produce("labels", LABELS, [b"all"] * len(LABELS), linger_ms=1000, max_batch_size=2**19)
     history = decided(kafka, 1)
@@ -96,13 +96,13 @@ def test_two_workers_train_once_both_swap_and_a_rollback_holds(kafka):
     assert sum(each.total("moodwire_drift_words_total") for each in scrapes) == 6
 
     models(kafka, "rollback")
-    kafka.wait(lambda: all(serves(worker, STARTER) for worker in workers))
+    kafka.wait(lambda: all(serves(worker, FAST) for worker in workers))
     more = [
         label | {"id": f"more{row}", "text": f"{label['text']} today"} for row, label in enumerate(LABELS)
     ]
     kafka.produce("labels", more)
     intervals_pass()
-    assert (len(catalogue(kafka).history("posts").decisions), scored(kafka)) == (1, (STARTER, "neutral"))
+    assert (len(catalogue(kafka).history("posts").decisions), scored(kafka)) == (1, (FAST, "neutral"))
 
     models(kafka, "unpin")
     newer = decided(kafka, 2).serving
@@ -144,7 +144,7 @@ def test_a_trainer_killed_while_training_or_publishing_harms_nothing(kafka):
     asyncio.run(kill_while_publishing())
     left = catalogue(kafka)
     assert len(kafka.read("models")) < left.orphans[0].blob.pieces
-    assert (left.history("posts").versions, scored(kafka)) == ([], (STARTER, "neutral"))
+    assert (left.history("posts").versions, scored(kafka)) == ([], (FAST, "neutral"))
 
     kafka.worker("training", ready=False)
     decided(kafka, 3)
@@ -228,10 +228,10 @@ def test_a_corrupt_model_is_never_served_and_a_pin_is_obeyed(kafka, published):
     assert worker.metrics().total("moodwire_model_load_failures_total") == 1
     assert worker.metrics().total("moodwire_model_fallback") == 1
 
-    models(kafka, "pin", STARTER)
-    kafka.wait(lambda: serves(worker, STARTER))
+    models(kafka, "pin", FAST)
+    kafka.wait(lambda: serves(worker, FAST))
     kafka.wait(lambda: worker.metrics().total("moodwire_model_fallback") == 0)
     listed = json.loads(models(kafka, "list", "--json").stdout)["posts"]
-    assert (listed["serving"], listed["pinned"]) == (STARTER, True)
+    assert (listed["serving"], listed["pinned"]) == (FAST, True)
     assert [each["version"] for each in listed["versions"]] == [first, second]
     assert "no version posts-0" in models(kafka, "pin", "posts-0", status=2).stderr
