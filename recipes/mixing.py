@@ -23,9 +23,10 @@ from moodwire.posts.tme.model import softmax
 from moodwire.text.language import OK
 from moodwire.text.tokens import tokenize
 
-# The router's threshold sends it this share of general tweets. It sends a larger share of customers' posts.
-ROUTED_TWEETS = 0.35
-# Customers' posts are what the model is for, and few of the held-out ones, so each counts several times.
+# The router sends the encoder this share of general tweets. On held-out posts, more gained nothing.
+ROUTED_TWEETS = 0.5
+# Customers' posts are what the model is for, and few of the held-out ones, so the router counts each
+# several times.
 _CUSTOMERS, _CUSTOMERS_WEIGHT = ("written", "banking", "dynasent"), 4
 _ROUTER_PRECISION, _ITERATIONS = 3.0, 200
 
@@ -40,8 +41,7 @@ def with_encoder(
     features = EncoderMix(encoder).features(held_out.texts)
     own, foreign = (languages.statuses == OK) & ~languages.foreign, languages.foreign
     votes = held_out.sentiment
-    weights = np.where(np.isin(set_names, _CUSTOMERS), _CUSTOMERS_WEIGHT, set_names != "banking-by-encoder")
-    votes = replace(votes, importance=votes.importance * weights)
+    votes = replace(votes, importance=votes.importance * (set_names != "banking-by-encoder"))
 
     word_share, encoder_share, foreign_scale, bias = _sentiment_mix(
         scores.logits[:, :3], features[:, -4:-1], votes, own, foreign

@@ -18,8 +18,9 @@ from moodwire.encoder.quantization import unpacked
 from moodwire.numerics.cores import core_count, on_all_cores
 from moodwire.numerics.kernels import Floats
 
-_PADDING_STEP = 8
-_TOKENS_PER_CALL = 768
+_PADDING_STEP = 4
+# The states of this many tokens stay in the processor's cache.
+_TOKENS_PER_CALL = 256
 # These are fixed by CTranslate2's file format, which every later release of it reads.
 _FILE_VERSION, _SPECIFICATION, _REVISION = 6, "TransformerEncoderSpec", 1
 _TYPE_IDS = {"float32": 0, "int8": 1, "int16": 2, "int32": 3}

@@ -96,7 +96,8 @@ class KnownLanguages:
             return found
         given = guess_languages(tokens, doubtful), statuses[doubtful].tolist(), evidence[doubtful].tolist()
         verdicts = [self._judge(*each, by_encoder) for each in zip(*given, strict=True)]
-        for column, values in zip(found, zip(*verdicts, strict=True), strict=True):
+        columns: Sequence[NDArray[Any]] = found
+        for column, values in zip(columns, zip(*verdicts, strict=True), strict=True):
             column[doubtful] = values
         return found
 

@@ -28,7 +28,10 @@ def test_a_table_has_a_column_for_each_subject(cli, tmp_path):
 
 
 def test_with_very_many_subjects_none_has_a_column(cli, tmp_path):
-    posts = [{"text": "so good " * 200, "subjects": [f"s{number // 30}"]} for number in range(3100)]
+    posts = [
+        {"text": "I love it. " + "It is wonderful. " * 90, "subjects": [f"s{number // 30}"]}
+        for number in range(3100)
+    ]
     done = cli("score", "--model", "fast", "-o", tmp_path / "out.csv", stdin=posts)
     rows = rows_of(tmp_path / "out.csv")
     assert "none has its own column" in done.stderr
