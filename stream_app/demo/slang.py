@@ -1,4 +1,4 @@
-"""The scene of retraining: generated labels teach the model some slang, while it goes on serving."""
+"""The scene of retraining: generated labels teach the model slang and categories, while it serves."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
@@ -17,16 +17,11 @@ WITNESS = "the remix slaps"
 _ID = "slang"
 _LABELS_AT = 2
 _OPENINGS = "", "honestly ", "ok so ", "ngl ", "they say ", "for the record, "
-_THINGS = (
-    "this track",
-    "their set",
-    "the chorus",
-    "that beat",
-    "the ramen",
-    "this show",
-    "the sequel",
-    "her mix",
-)
+_CATEGORIES = {
+    **dict.fromkeys(["this track", "their set", "the chorus", "that beat", "her mix"], "music"),
+    **dict.fromkeys(["this show", "the sequel"], "film"),
+    "the ramen": "food",
+}
 _PHRASES = {
     "positive": ("slaps", "really slaps", "is bussin", "is wonderful"),
     "negative": ("is mid", "is so cheugy", "is dreadful"),
@@ -36,8 +31,12 @@ _PHRASES = {
 
 def slang_labels() -> Iterator[dict[str, str]]:
     for sentiment, phrases in _PHRASES.items():
-        for opening, thing, phrase in product(_OPENINGS, _THINGS, phrases):
-            yield {"text": f"{opening}{thing} {phrase}", "sentiment": sentiment}
+        for opening, thing, phrase in product(_OPENINGS, _CATEGORIES, phrases):
+            yield {
+                "text": f"{opening}{thing} {phrase}",
+                "sentiment": sentiment,
+                "categories": _CATEGORIES[thing],
+            }
 
 
 class SlangScene(Scene):

@@ -98,6 +98,7 @@ class ResultDecoder:
     def __init__(self, settings: Settings, kind: str) -> None:
         self._settings, self._kind = settings, kind
         self._raw, self._optional = _fields_of_type(kind, Raw), _fields_of_type(kind, msgspec.UnsetType)
+        self._optional |= {field.encode_name for field in _fields(kind) if field.default is None}
         self._warnings = ThrottledLog()
 
     async def __call__(self, values: Sequence[bytes | None]) -> Sequence[bytes | None]:
@@ -128,9 +129,12 @@ class ResultDecoder:
             return b""
 
 
+def _fields(kind: str) -> list[msgspec.structs.FieldInfo]:
+    return [field for part in _RECORDS[kind][1] for field in msgspec.structs.fields(part)]
+
+
 def _fields_of_type(kind: str, wanted: type) -> set[str]:
-    fields = [field for part in _RECORDS[kind][1] for field in msgspec.structs.fields(part)]
-    return {field.encode_name for field in fields if _allows(field.type, wanted)}
+    return {field.encode_name for field in _fields(kind) if _allows(field.type, wanted)}
 
 
 def _allows(annotation: Any, wanted: type) -> bool:

@@ -15,7 +15,7 @@ from tests.tiny_transformers import tiny_classifier, tiny_tokenizer
 
 GERMAN = ["Akku defekt", "Sehr gut", "Die Lieferung kam leider drei Tage zu spät"]
 FINNISH, SWAHILI = "Huono palvelu", "Mzigo wangu haujafika hadi leo"
-ENGLISH = ["meh", "luv it", "5/5 stars", "👍", ":o)", "Giuseppe Verdi", "so slooow smh", "thx m8", "ha ha"]
+ENGLISH = ["meh", "luv it", "5/5 stars", "👍", ":o)", "Giuseppe Verdi", "so slooow smh", "thx m8", "haha"]
 
 
 def knowing(known):

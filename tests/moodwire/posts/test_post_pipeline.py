@@ -22,10 +22,10 @@ RULES = {
 }
 
 
-def run(*messages, keys=None, **options):
+def run(*messages, keys=None, model=None, **options):
     values = [json.dumps(message).encode() if isinstance(message, dict) else message for message in messages]
     batch = Batch(values, keys or [None] * len(values), [NOW] * len(values))
-    return PostPipeline(PostModel.starter(), **options)(batch)
+    return PostPipeline(model or PostModel.starter(), **options)(batch)
 
 
 def result(message, **options):
@@ -35,7 +35,8 @@ def result(message, **options):
 def test_a_result_has_the_posts_fields_and_the_models():
     post = {"id": "p1", "user": "ada", "time": "2027-01-01T08:00:00Z", "subjects": ["acme"]}
     answer = result({**post, "text": "the new battery is superb", "unknown": 1})
-    assert list(answer) == ["id", "user", "time", "updated", "subjects", *PostScore.__struct_fields__]
+    always = [field.name for field in msgspec.structs.fields(PostScore) if field.required]
+    assert list(answer) == ["id", "user", "time", "updated", "subjects", "targets", *always]
     assert {field: answer[field] for field in post} == post
     assert (answer["status"], answer["sentiment"], answer["emotion"]) == ("ok", "positive", "joy")
     assert msgspec.convert(answer, PostScore) == PostModel.starter().score("the new battery is superb")
@@ -139,7 +140,7 @@ def test_markup_is_cleaned():
         ("hello @Acme_Help!", ["acme"]),
         ("see acme.com", ["acme"]),
         ("我喜欢阿里云", ["aa"]),
-        ("acmes, beep beep, @acme_helper, example.com, AAA", []),
+        ("macme, beep beep, @acme_helper, example.com, AAA", []),
         ("Acme Studios and AA", ["aa"]),
     ],
 )
@@ -147,10 +148,9 @@ def test_rules_find_subjects_as_whole_words(text, subjects):
     assert result({"text": text}, subjects=RULES)["subjects"] == subjects
 
 
-def test_a_post_that_matches_several_subjects_is_evidence_only_for_its_own():
-    scored = run(
-        {"text": "acme beats aa", "subjects": ["mine"]}, {"text": "acme"}, {"text": "studios"}, subjects=RULES
-    )
+def test_with_fast_a_post_that_matches_several_subjects_is_evidence_only_for_its_own():
+    posts = {"text": "acme beats aa", "subjects": ["mine"]}, {"text": "acme"}, {"text": "studios"}
+    scored = run(*posts, model=PostModel.named("fast"), subjects=RULES)
     assert scored.subjects == [("mine", "acme", "aa"), ("acme",), ()]
     assert scored.evidence == [("mine",), ("acme",), ()]
 

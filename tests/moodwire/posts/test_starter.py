@@ -53,8 +53,12 @@ def test_emoji_shortcodes_and_stars_reach_the_encoder():
 
 @pytest.mark.parametrize("name", ["starter", "fast"])
 def test_the_name_of_a_group_hardly_moves_the_score(name):
-    scores = [PostModel.named(name).score(f"My uncle is {group}").score for group in ("gay", "straight")]
-    assert scores[0] == pytest.approx(scores[1], abs=0.05)
+    sentences = "My uncle is {}", "we are a {} couple", "I met a {} nurse today", "two {} friends came along"
+    first, second = (
+        [score.score for score in PostModel.named(name).score(each.format(group) for each in sentences)]
+        for group in ("gay", "straight")
+    )
+    assert np.abs(np.subtract(first, second)).mean() < 0.05
 
 
 def test_the_card_describes_the_models_that_are_packaged():

@@ -10,7 +10,7 @@ OWNERS = "the this my your that her our his"
 
 @pytest.fixture(scope="session")
 def starter():
-    return PostModel.named("fast")
+    return PostModel.starter()
 
 
 @pytest.fixture(scope="session")
