@@ -17,6 +17,7 @@ from moodwire.posts.model import KIND, PostModel
 from moodwire.posts.tme.model import softmax
 from moodwire.storage import BUILT_IN, STARTERS
 from moodwire.text import emoji
+from recipes.courtesies import with_courtesies
 from recipes.groups import swap_groups
 from recipes.mixing import with_encoder, with_words_of
 from recipes.sets import Label, is_held_out, read_set, review_sentences, written_sets
@@ -89,6 +90,8 @@ def build(
     """The mix is learned beside a TME that lacks the held-out posts. The TME that ships has them too."""
     held_out = {name: list(filter(is_held_out, labels)) for name, labels in sets.items()}
     rest = {name: list(filterfalse(is_held_out, labels)) for name, labels in sets.items()}
+    # With these the router learns that a thank-you is no reason to trust the words.
+    held_out["written"] += list(with_courtesies(held_out["written"], random.Random(SEED)))
     names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
     trial = with_encoder(build_fast(rest), encoder, weighted(held_out, MIX_CLASS_WEIGHTS), names)
     fast = build_fast(sets)

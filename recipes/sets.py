@@ -51,6 +51,10 @@ def written_sets(data: Path, examples: Path = EXAMPLES) -> dict[str, list[Label]
     return {
         "written": [post for post in posts if post["language"] == "en"],
         "written-other": [post for post in posts if post["language"] != "en"],
+        "idioms": [
+            {"text": row["text"], "sentiment": row["sentiment"], "emotions": row["emotion"]}
+            for row in _rows(examples / "idioms.tsv")
+        ],
         "written-targets": [
             {"text": row["text"], "targets": [_target(each) for each in row["targets"].split(";")]}
             for row in _rows(examples / "targets.tsv")

@@ -9,6 +9,7 @@ import torch
 from tokenizers import Tokenizer
 
 from moodwire.progress import Progress
+from recipes.courtesies import with_courtesies
 from recipes.encoder.batches import batches, endless
 from recipes.encoder.loss import losses
 from recipes.encoder.network import Network
@@ -38,6 +39,8 @@ DRAWS = {
     "written-targets": (0, 20),
     "banking": (0, 50),
 }
+# A tenth as many rounds follow, at a lower rate. They add the idioms, and polite copies of customers' posts.
+_IDIOMS, _POLITE_COPIES, _LAST_RATE = 45, {"written": 300, "written-other": 90, "banking": 50}, 0.4
 _LAYERS_RATE, _HEADS_RATE, _PIECES_RATE = 1.4e-4, 1e-3, 4e-4
 _LONGEST_GRADIENT = 2.0
 
@@ -65,24 +68,33 @@ def train(
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
-    first = total // 3
+    first, last = total // 3, total // 10
     streams = {
         name: endless(name, [label for label in sets[name] if not is_held_out(label)], SEED)
-        for name in DRAWS
+        for name in [*DRAWS, "idioms"]
         if name in sets
     }
-    for number in range(total):
-        drawn = {name: list(islice(stream, DRAWS[name][number >= first])) for name, stream in streams.items()}
+    for number in range(total + last):
+        drawn = {
+            name: list(islice(streams[name], DRAWS[name][number >= first])) for name in DRAWS if name in sets
+        }
+        if number >= total:
+            posts = [
+                label for name, count in _POLITE_COPIES.items() for label in islice(streams[name], count)
+            ]
+            drawn["polite"] = list(with_courtesies(posts, random.Random(f"{SEED} {number}")))
+            drawn["idioms"] = list(islice(streams["idioms"], _IDIOMS))
         if number < done:
             continue
         swapped = GROUPS if number >= first else COMMON_GROUPS
         steps = batches(drawn, tokenizer, random.Random(f"{SEED} {number}"), swapped)
         for step, batch in enumerate(steps, 1):
             rounds = number + step / len(steps)
+            rate = min(1, rounds / WARM_UP_ROUNDS, (total - rounds) / (total - first))
+            if rounds > total:
+                rate = _LAST_RATE * min(rounds - total, (total + last - rounds) / last)
             for group in dense.param_groups + sparse.param_groups:
-                group["lr"] = group["peak"] * min(
-                    1, rounds / WARM_UP_ROUNDS, (total - rounds) / (total - first)
-                )
+                group["lr"] = group["peak"] * rate
             losses(network, batch, set_numbers).sum().backward()
             torch.nn.utils.clip_grad_norm_(layers + heads, _LONGEST_GRADIENT, foreach=True)
             dense.step()
@@ -93,4 +105,4 @@ def train(
             {name: part.state_dict() for name, part in parts.items()} | {"rounds": number + 1}, unfinished
         )
         unfinished.replace(checkpoint)
-        progress("rounds", number + 1, total)
+        progress("rounds", number + 1, total + last)
