@@ -24,6 +24,13 @@ def test_the_starter_reads_other_languages_and_fast_says_that_it_cannot(language
     assert {score.status for score in PostModel.named("fast").score(texts)} == {"unreadable"}
 
 
+@pytest.mark.parametrize("closing", ["Thank you.", "thanks", "Many thanks!"])
+def test_a_thank_you_does_not_turn_a_complaint_into_praise(closing):
+    texts = "The lamp came with a cracked shade.", "Your site logs me out every minute.", "The cake was superb."
+    scores = moodwire.score(f"{text} {closing}" for text in texts)
+    assert [score.sentiment for score in scores] == ["negative", "negative", "positive"]
+
+
 def test_only_the_posts_that_are_picked_differ_from_fast():
     starter, tokens = PostModel.starter(), tokenize(PROBES)
     scores = starter.word_scores(tokens)

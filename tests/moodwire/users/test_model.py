@@ -6,6 +6,7 @@ import pytest
 
 from moodwire.errors import BadRecordError, MoodwireError, UsageError
 from moodwire.messages.subjects import SubjectRule
+from moodwire.posts.model import PostModel
 from moodwire.users.inference.subject_model import UserOptions
 from moodwire.users.model import UserGraph
 
@@ -71,10 +72,10 @@ def test_a_label_outweighs_posts():
     assert (result.sentiment, result.positive, result.basis) == ("negative", 0, "label")
 
 
-def test_a_post_that_rules_give_two_subjects_is_evidence_for_neither():
+def test_with_fast_a_post_that_rules_give_two_subjects_is_evidence_for_neither():
     rules = {name: SubjectRule(keywords=(name,)) for name in ("acme", "bolt")}
     posts = [{"user": "a", "text": f"acme: {LOVE}"}, {"user": "b", "text": f"acme or bolt: {LOVE}"}]
-    positive = UserGraph(posts, rules=rules).score(sentiment="positive")
+    positive = UserGraph(posts, rules=rules, model=PostModel.named("fast")).score(sentiment="positive")
     assert [(result.subject, result.user) for result in positive] == [
         ("acme", "a"),
         ("overall", "a"),
