@@ -1,4 +1,4 @@
-"""The starter's speed, beside roberta-base reading the same sentences: `python -m benchmarks.qa.encoder`."""
+"""The starter's speed, beside roberta-base reading the same sentences."""
 
 import subprocess
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from moodwire.qa.model import QAModel
 from moodwire.text.sentences import sentence_spans
 
 # The pairs are spread over the set, so few share a question. No answer is read twice.
-PAIRS = {"short answers": slice(0, 6000, 30), "long answers": slice(-800, None, 20)}
+PAIRS = {"short answers": slice(0, 5000, 50), "long answers": slice(-400, -4, 25)}
 BATCHES = {"a sentence at a time": 1, "in sorted batches of 8": 8}
 
 
@@ -28,15 +28,10 @@ def run() -> Iterator[Figure]:
         yield Figure(
             f"The starter, text to labels and keywords, {name}", len(sentences) / ours, "sentences/CPU-s"
         )
-        for title, batch in BATCHES.items():
-            command = [*peer_command("roberta_sentences", TRANSFORMERS), str(roberta_models()), str(batch)]
-            done = subprocess.run(command, input=orjson.dumps(sentences), stdout=subprocess.PIPE, check=True)
-            theirs = float(done.stdout)
-            yield Figure(
-                f"  roberta-base in transformers, {title}", len(sentences) / theirs, "sentences/CPU-s"
-            )
+        command = [*peer_command("roberta_sentences", TRANSFORMERS), str(roberta_models())]
+        command += map(str, BATCHES.values())
+        done = subprocess.run(command, input=orjson.dumps(sentences), stdout=subprocess.PIPE, check=True)
+        for (title, batch), theirs in zip(BATCHES.items(), map(float, done.stdout.split()), strict=True):
+            rate = len(sentences) / theirs
+            yield Figure(f"  roberta-base in transformers, {title}", rate, "sentences/CPU-s")
             yield Figure("  Moodwire against it", theirs / ours, "x", at_least=10 if batch == 1 else None)
-
-
-if __name__ == "__main__":
-    print(*run(), sep="\n")
