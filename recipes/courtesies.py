@@ -10,7 +10,8 @@ from recipes.sets import Label
 
 _CLOSINGS = {
     "en": "Thank you|Thanks|thank you|thanks|Thanks a lot|Many thanks|Thanks in advance|Thank you so much|"
-    "thx|Thanks for your help|Cheers|Kind regards|Best wishes|Please help, thanks|Appreciate it|Have a nice day",
+    "thx|Thanks for your help|Cheers|Kind regards|Best wishes|Please help, thanks|"
+    "Appreciate it|Have a nice day",
     "ar": "شكرا|شكرا لكم",
     "de": "Danke|Vielen Dank|Danke im Voraus|Mit freundlichen Grüßen",
     "es": "Gracias|Muchas gracias|Un saludo|Gracias de antemano",

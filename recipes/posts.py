@@ -21,7 +21,7 @@ from recipes.courtesies import with_courtesies
 from recipes.groups import swap_groups
 from recipes.mixing import with_encoder, with_words_of
 from recipes.sets import Label, is_held_out, read_set, review_sentences, written_sets
-from recipes.targets import held_out_sets, mixed_head
+from recipes.targets import held_out_sets, starter_head
 from stream_app.terminal import progress_bars
 
 SEED = 0
@@ -95,7 +95,10 @@ def build(
     names = np.repeat(list(held_out), [len(labels) for labels in held_out.values()])
     trial = with_encoder(build_fast(rest), encoder, weighted(held_out, MIX_CLASS_WEIGHTS), names)
     fast = build_fast(sets)
-    return {"fast": fast, "starter": with_words_of(trial, fast).with_target_head(mixed_head(trial, targets))}
+    return {
+        "fast": fast,
+        "starter": with_words_of(trial, fast).with_target_head(starter_head(trial, targets)),
+    }
 
 
 def build_fast(every_set: dict[str, list[Label]]) -> PostModel:

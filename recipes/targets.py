@@ -1,6 +1,8 @@
 """The starter's head for targets: the encoder's own, mixed with the whole post's sentiment."""
 
+import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,16 @@ from moodwire.encoder.model import Encoder
 from moodwire.numerics.kernels import Doubles, Floats
 from moodwire.posts.examples import Examples
 from moodwire.posts.model import PostModel
+from moodwire.posts.options import PostTrainingOptions
 from moodwire.posts.targets import TargetHead
+from recipes.contrasts import contrast_labels
 from recipes.sets import Label, is_held_out, read_set, written_sets
 
 PUBLIC = "mams", "sentfin", "newsmtsc", "semeval"
 # How far each set's classes are evened out, from 0 to 1.
 _BALANCE = 0.75
+# The public sets have few short posts that praise one thing and blame another, so some are generated.
+_CONTRASTS, _CONTRAST_WEIGHT, _PRECISION = 1500, 0.5, 100.0
 
 
 def held_out_sets(data: Path) -> dict[str, list[Label]]:
@@ -63,8 +69,32 @@ def mixed_head(model: PostModel, sets: dict[str, list[Label]]) -> TargetHead:
     return TargetHead(model.encoder, weights)
 
 
+def starter_head(model: PostModel, sets: dict[str, list[Label]]) -> TargetHead:
+    """The mixed head, adapted to generated contrasts. The held-out sets keep it from forgetting the rest."""
+    head, parts = (
+        mixed_head(model, sets),
+        [*sets.values(), list(contrast_labels(_CONTRASTS, random.Random(0)))],
+    )
+    examples = _examples([label for labels in parts for label in labels])
+    part_of = np.repeat(np.arange(len(parts)), list(map(len, parts)))[examples.target_posts()]
+    votes, importance = examples.target_votes(), np.where(part_of == len(sets), _CONTRAST_WEIGHT, 1)
+    for rows in (part_of == part for part in range(len(parts))):
+        evened = votes.shares[rows] @ votes.shares[rows].sum(axis=0) ** -_BALANCE
+        importance[rows] *= evened / evened.mean()
+    read, whole = head.read(examples.texts, examples.mentions), model.predict(examples.texts)
+    votes = replace(votes, importance=importance.astype(np.float32))
+    return head.adapted(read, whole, votes, PostTrainingOptions(precision=_PRECISION))
+
+
+def _examples(labels: list[Label]) -> Examples:
+    return Examples.of(
+        {"id": str(row), "text": label["text"], "targets": label["targets"]}
+        for row, label in enumerate(labels)
+    )
+
+
 def _rows(model: PostModel, head: TargetHead, labels: list[Label]) -> tuple[Floats, Floats]:
-    examples = Examples.of({"text": label["text"], "targets": label["targets"]} for label in labels)
+    examples = _examples(labels)
     read = head.read(examples.texts, examples.mentions)
     shares = examples.target_votes().shares[read.places]
     shares = shares / shares.sum(axis=0) ** _BALANCE

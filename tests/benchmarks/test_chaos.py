@@ -23,9 +23,10 @@ def test_users_may_differ_by_the_margin_and_no_more():
     assert users_that_differ(expected, {("s", "unknown"): 0.7, ("s", "stranger"): 0.1}) == 3
 
 
-def test_nothing_is_lost_or_invented_after_one_fault_of_each_kind():
+def test_nothing_is_lost_or_invented_after_a_few_faults():
+    """`make chaos` has every kind. With this seed they are a model swap, refused results and a kill."""
     plan = Plan(
-        faults=10,
+        faults=3,
         messages=0,
         rate=500,
         users=300,

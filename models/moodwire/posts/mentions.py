@@ -9,13 +9,12 @@ Spans = Sequence[tuple[int, int]]
 """The start and end of each mention of one subject, in code points."""
 
 # Later subjects take the whole post's sentiment, and later mentions are not read. That bounds a post's time.
-MOST_SUBJECTS, _MOST_MENTIONS = 100, 10
+MOST_SUBJECTS, _MOST_MENTIONS, _MOST_MATCHES = 100, 10, 200
 # A shorter name is too often a part of another word, and "as" is not the plural of "a".
 SHORTEST_TO_EXTEND = 3
 
 # The scripts that are left out put no space between a name and the next word.
-_LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\U0003ffff]"
-_is_letter = re.compile(_LETTER).match
+_within_a_word = re.compile(r"(?<={0}){0}".format(r"[^\W_\u0e00-\u0eff\u2e80-\U0003ffff]")).match
 _opening_handles = re.compile(r"\W{0,3}(@\w+\W{0,3}?)+").match
 
 
@@ -34,7 +33,10 @@ def mentions_of(
     """
     found: list[Spans] = []
     for subject in subjects[:MOST_SUBJECTS]:
-        named = (match.span() for match in islice(_pattern(subject).finditer(text), _MOST_MENTIONS))
+        spans = (match.span() for match in islice(_pattern(subject).finditer(text), _MOST_MATCHES))
+        named = (
+            span for span in spans if not (_within_a_word(text, span[0]) or _within_a_word(text, span[1]))
+        )
         found.append(sorted({*named, *(by_rules or {}).get(subject, ())})[:_MOST_MENTIONS])
     if len(found) == 1 and found[0] and (opening := _opening_handles(text)):
         found = [[] if found[0][-1][1] <= opening.end() else found[0]]
@@ -63,12 +65,10 @@ def with_plurals(term: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _pattern(subject: str) -> re.Pattern[str]:
-    """The name as whole words, or within a handle or a hashtag."""
+    """The name, or a handle or a hashtag with it. Testing for whole words here would compile slowly."""
     if not (name := " ".join(subject.split())):
         return re.compile("(?!)")
-    forms = "|".join(r"\s+".join(map(re.escape, form.split())) for form in with_plurals(name))
-    before = f"(?<!{_LETTER})" if _is_letter(name) else ""
-    after = f"(?!{_LETTER})" if _is_letter(name[-1]) else ""
+    forms = "|".join(r"\s+".join(map(re.escape, form.split())) for form in with_plurals(name)[::-1])
     joined = re.escape(name.replace(" ", ""))
     tagged = rf"[@#](?:{joined}\w*|\w{{1,30}}{joined}\b)|" if len(name) >= SHORTEST_TO_EXTEND else ""
-    return re.compile(f"{tagged}{before}(?:{forms}){after}", re.IGNORECASE)
+    return re.compile(f"{tagged}{forms}", re.IGNORECASE)

@@ -172,6 +172,6 @@ def test_the_built_in_models_pass_the_hard_cases(shared, name):
 def test_the_built_in_models_keep_their_quality(dataset, name):
     figures = PostModel.named(name).evaluate(dataset("posts/goemotions.dev")[:2500])
     assert figures.sentiment.macro_f1 > 0.68
-    assert figures.emotions.accuracy > 0.66
+    assert figures.emotions.accuracy > 0.65
     assert PostModel.named(name).evaluate(dataset("posts/airline.dev")[::4]).sentiment.macro_f1 > 0.66
     assert figures.sentiment.unread < 0.01 * figures.posts

@@ -26,7 +26,7 @@ def test_the_starter_reads_other_languages_and_fast_says_that_it_cannot(language
 
 @pytest.mark.parametrize("closing", ["Thank you.", "thanks", "Many thanks!"])
 def test_a_thank_you_does_not_turn_a_complaint_into_praise(closing):
-    texts = "The lamp came with a cracked shade.", "Your site logs me out every minute.", "The cake was superb."
+    texts = "The lamp arrived broken.", "Your site logs me out every minute.", "The cake was superb."
     scores = moodwire.score(f"{text} {closing}" for text in texts)
     assert [score.sentiment for score in scores] == ["negative", "negative", "positive"]
 

@@ -144,5 +144,5 @@ def test_workers_report_a_hash_of_each_setting_that_changes_results(kafka, start
     first = start(ready=False, subjects='{"acme": {"keywords": ["acme"]}}', keep="lang", linger_ms=1)
     second = start(ready=False, subjects='{"acme": {"keywords": ["acme co"]}}', keep="lang", format="native")
     first, second = (hashes(worker.wait_until_ready()) for worker in (first, second))
-    assert first.keys() == second.keys() == {"subjects", "keep"}
+    assert first.keys() == second.keys() == {"subjects", "keep", "posts_model", "qa_model"}
     assert [name for name in first if first[name] != second[name]] == ["subjects"]
