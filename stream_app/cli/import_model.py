@@ -28,9 +28,9 @@ def command(
     It is read from the folder DIR, or downloaded by its NAME on the hub. None of its code is run.
     """
     # The hub's client is slow to import, and no other command needs it.
-    from moodwire.encoder.importing import Checkpoint
+    from moodwire.encoder.importing import PretrainedClassifier
 
-    checkpoint = Checkpoint(name, revision)
+    checkpoint = PretrainedClassifier(name, revision)
     named = languages.lower().replace(",", " ").split() if languages else checkpoint.languages()
     encoder = checkpoint.encoder(label_map, named or ["en"])
     announce_compiling()

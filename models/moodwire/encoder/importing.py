@@ -30,7 +30,7 @@ _USUAL_LABELS = {
 _WORD_PIECES, _BYTE_PAIRS = ("BertTokenizer", "DistilBertTokenizer"), ("RobertaTokenizer",)
 
 
-class Checkpoint:
+class PretrainedClassifier:
     """The files of a model. Those on the hub are downloaded when they are first wanted."""
 
     def __init__(self, name: str, revision: str | None = None) -> None:

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from tokenizers import pre_tokenizers
 
 from moodwire import MoodwireError, PostModel
-from moodwire.encoder.importing import Checkpoint
+from moodwire.encoder.importing import PretrainedClassifier
 from stream_app.cli.import_model import command
 from tests.tiny_transformers import forward, tiny_classifier, tiny_tokenizer
 
@@ -97,7 +97,7 @@ def test_what_cannot_be_imported_is_refused_with_its_cause(tmp_path, config, fil
     for name, content in files.items():
         (tmp_path / name).write_text(content) if content else (tmp_path / name).unlink()
     with pytest.raises(MoodwireError, match=cause):
-        Checkpoint(str(tmp_path)).encoder({}, ["en"])
+        PretrainedClassifier(str(tmp_path)).encoder({}, ["en"])
 
 
 def test_an_imported_model_is_published_and_served_and_its_code_never_runs(tmp_path, kafka):
