@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 import time
+from itertools import groupby
 
 
 def post(id, text="I love it", **fields):
@@ -103,11 +104,12 @@ def test_the_result_of_a_worker_that_was_frozen_is_overwritten_again(kafka, tmp_
     kafka.worker()
     kafka.wait(lambda: kafka.committed("posts") == 5)
     frozen.process.send_signal(signal.SIGCONT)
-    kafka.wait(lambda: frozen.metrics().total("moodwire_republished_results_total") == 2)
+    kafka.wait(lambda: frozen.metrics().total("moodwire_republished_results_total") >= 2)
     edits = [
         json.loads(each.value)["sentiment"] for each in kafka.read("post-sentiment") if each.key == b"edited"
     ]
-    assert edits == ["positive", "negative", "positive", "negative"]
+    # Delivery is at least once, so the frozen worker may repeat the newest result too.
+    assert [verdict for verdict, _ in groupby(edits)] == ["positive", "negative", "positive", "negative"]
     assert verdicts(kafka, 5) == {"edited": "negative", "deleted": None, "kept": "positive"}
 
 

@@ -46,5 +46,5 @@ spec:
         bootstrapServersFromEnv: MOODWIRE_BOOTSTRAP_SERVERS
         consumerGroup: moodwire.qa
         offsetResetPolicy: earliest
-        # About two seconds of one worker's work. Commits come every second, so half of it is never real lag.
-        lagThreshold: "20000"
+        # Some ten seconds of one worker's work with the starter. With `fast`, make it 20000.
+        lagThreshold: "1000"

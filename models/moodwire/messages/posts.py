@@ -81,7 +81,7 @@ class Written(NamedTuple):
 class PostScore(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The fields of a result that come from the model. Unless `status` is ok, they hold no verdict.
 
-    A new field is added here alone: the JSON, the schema, the reference and the columns of tables follow.
+    The JSON, the schema, the reference and the columns of tables all follow from these fields.
     One with a default is left out by a model that has no classes for it.
     """
 

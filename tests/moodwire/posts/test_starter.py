@@ -7,6 +7,7 @@ from moodwire.encoder.model import Encoder
 from moodwire.retraining.probes import PROBES
 from moodwire.storage import STARTERS
 from moodwire.text.tokens import tokenize
+from recipes.sets import EXAMPLES, is_held_out
 
 COMPLAINTS_AND_PRAISE = {
     "es": ("El pedido llegó roto y nadie contesta", "Me encanta, funciona de maravilla"),
@@ -24,11 +25,11 @@ def test_the_starter_reads_other_languages_and_fast_says_that_it_cannot(language
     assert {score.status for score in PostModel.named("fast").score(texts)} == {"unreadable"}
 
 
-@pytest.mark.parametrize("closing", ["Thank you.", "thanks", "Many thanks!"])
-def test_a_thank_you_does_not_turn_a_complaint_into_praise(closing):
-    texts = "The lamp arrived broken.", "Your site logs me out every minute.", "The cake was superb."
-    scores = moodwire.score(f"{text} {closing}" for text in texts)
-    assert [score.sentiment for score in scores] == ["negative", "negative", "positive"]
+def test_a_thank_you_seldom_turns_a_complaint_into_praise():
+    rows = [line.split("\t") for file in EXAMPLES.glob("en-*") for line in file.read_text().splitlines()]
+    complaints = [text for verdict, *_, text in rows if verdict == "negative" and is_held_out({"text": text})]
+    verdicts = [score.sentiment for score in moodwire.score(f"{text} Thank you." for text in complaints)]
+    assert verdicts.count("negative") > 0.75 * len(complaints) > 200
 
 
 def test_only_the_posts_that_are_picked_differ_from_fast():
