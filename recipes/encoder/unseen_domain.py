@@ -5,8 +5,10 @@ targets, and measures it on the set's test part. Nothing that it trains is shipp
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from moodwire.encoder.model import Encoder
 from moodwire.posts.model import PostModel
 from moodwire.posts.targets import TargetHead
 from recipes.encoder.__main__ import build
@@ -15,7 +17,8 @@ from recipes.targets import encoders_head
 
 
 def main(data: Path, checkpoint: Path, name: str, rounds: int) -> None:
-    encoder = build(data, checkpoint, rounds, without=name)
+    stored = build(data, checkpoint, rounds, without=name).stored
+    encoder = Encoder.of(replace(stored, details={**stored.details, "packaged": False}))
     model, labels = PostModel.from_encoder(encoder, {}), read_set(data, f"targets/{name}.test")
     for what, head in ("by target", encoders_head(encoder)), ("by post", TargetHead.untrained(encoder)):
         figures = model.with_target_head(head).evaluate(labels).targets
